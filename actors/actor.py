@@ -1,0 +1,129 @@
+"""An actor: plays two groups of games in turn for the learner, or explores for the search."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import NamedTuple
+
+import numpy as np
+
+from ..config import Config
+from ..envs import make_exact_game, make_game
+from ..envs.game import Game, Pixels
+from ..envs.profiles import PROFILES
+from ..explore.merits import MeritTable
+from ..explore.rollouts import Explorer, Job, Rollout
+from . import wire
+from .buffers import Pool, SharedArray
+from .group import Group
+from .tasks import Task, WholeGame
+
+GROUPS = 2
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What every actor of a run is started with."""
+
+    config: Config
+    pool: Pool | None
+    merits: MeritTable | None
+    screens: SharedArray | None  # [actors, games, H, W, 3], for the window
+
+
+class Play(NamedTuple):
+    """Command: start playing games."""
+
+
+class Playing(NamedTuple):
+    """Event: every game is loaded."""
+
+
+class Film(NamedTuple):
+    """Command: send a clip of the first game."""
+
+    steps: int
+
+
+class Clip(NamedTuple):
+    screens: list[Pixels]
+
+
+class Explored(NamedTuple):
+    rollouts: list[Rollout]
+
+
+class Actor:
+    def __init__(
+        self,
+        index: int,
+        seeds: np.random.SeedSequence,
+        brief: Brief,
+        pipes: tuple[Connection, Connection],
+        report: Callable[[object], None],
+    ) -> None:
+        self._index, self._seeds, self._brief, self._report = index, seeds, brief, report
+        self._requests, self.answers = pipes
+        self._config = brief.config
+        self._profile = PROFILES.get(brief.config.game.game)
+        self._groups: list[Group] = []
+        self._explorer: Explorer | None = None
+        self._clip: list[Pixels] = []
+        self._clip_steps = 0
+
+    def play(self) -> None:
+        """Step each group whose answer has come, and ask about its next observation."""
+        for number, slot, t in wire.receive(self.answers):
+            group = self._groups[number]
+            if t == wire.EMPTY:
+                group.begin(slot)
+            else:
+                group.step(t)
+            wire.send(self._requests, number, slot, t + 1)
+            if number == 0:
+                self._show([task.game for task in group.tasks])
+                self._film(group.tasks[0].game)
+
+    def obey(self, command: object) -> None:
+        match command:
+            case Play() if not self._groups:
+                for _ in range(GROUPS):
+                    self._add_group()
+                self._report(Playing())
+            case Film(steps):
+                self._clip, self._clip_steps = [], steps
+            case Job():
+                self._explore(command)
+
+    def _add_group(self) -> None:
+        pool = self._brief.pool
+        assert pool
+        rngs = [np.random.default_rng(seed) for seed in self._seeds.spawn(pool.games)]
+        self._groups.append(Group([self._make_task(rng) for rng in rngs], rngs, pool))
+        wire.send(self._requests, len(self._groups) - 1, wire.NO_SLOT, 0)
+
+    def _make_task(self, rng: np.random.Generator) -> Task:
+        game = make_game(self._config.game, int(rng.integers(2**31)))
+        self._report(None)  # loading many games takes long enough to look frozen
+        return WholeGame(game, self._profile, self._report)
+
+    def _explore(self, job: Job) -> None:
+        if not self._explorer:
+            assert self._brief.merits
+            game = make_exact_game(self._config.game)
+            self._explorer = Explorer(game, self._profile, self._config.search, self._brief.merits)
+        self._report(Explored(self._explorer.run(job)))
+        self._show([self._explorer.game])
+
+    def _show(self, games: list[Game]) -> None:
+        if self._brief.screens:
+            for tiles in self._brief.screens.view()[self._index : self._index + 1]:
+                for tile, game in zip(tiles, games, strict=False):
+                    tile[:] = game.screen()
+
+    def _film(self, game: Game) -> None:
+        if self._clip_steps:
+            self._clip.append(game.screen())
+            if len(self._clip) == self._clip_steps:
+                self._report(Clip(self._clip))
+                self._clip, self._clip_steps = [], 0

@@ -1,0 +1,105 @@
+"""What a game's RAM says about the player. No other file knows an address."""
+
+from abc import ABC, abstractmethod
+
+
+class Profile(ABC):
+    """Reads a game of rooms. A new one is a subclass and a line in `PROFILES`."""
+
+    bonus_limit = 0  # most steps that one stay in a bonus room may last
+
+    @abstractmethod
+    def room(self, ram: memoryview) -> int: ...
+
+    @abstractmethod
+    def position(self, ram: memoryview) -> tuple[int, int] | None:
+        """The player's (x, y) on the screen, or None in the air and between rooms."""
+
+    @abstractmethod
+    def dying(self, ram: memoryview) -> bool: ...
+
+    @abstractmethod
+    def items(self, ram: memoryview) -> int:
+        """One bit for each thing carried that opens up more of the game."""
+
+    def level(self, ram: memoryview) -> int:
+        """How many levels have been finished."""
+        return 0
+
+    def in_bonus_room(self, ram: memoryview) -> bool:
+        """Whether the player is where points keep coming until a timer ends."""
+        return False
+
+    def map_square(self, room: int) -> tuple[int, int]:
+        """The (column, row) of a room on the map."""
+        return room % 8, room // 8
+
+
+class Montezuma(Profile):
+    # The treasure room's timer can be stopped by a bug, and its jewels then never end.
+    bonus_limit = 200
+
+    def room(self, ram: memoryview) -> int:
+        return ram[3]
+
+    def position(self, ram: memoryview) -> tuple[int, int] | None:
+        x, y = ram[42], ram[43]
+        airborne = ram[86] != 255 or ram[88] != 0
+        # At the screen's edge the room has changed and the position has not, or the reverse.
+        if airborne or not (3 <= x <= 149 and 138 <= y <= 251):
+            return None
+        return x + 4, 320 - y
+
+    def dying(self, ram: memoryview) -> bool:
+        return ram[55] != 0
+
+    def items(self, ram: memoryview) -> int:
+        keys, torch = 0x1E, 0x80
+        return ram[65] & (keys | torch)
+
+    def level(self, ram: memoryview) -> int:
+        return ram[57]
+
+    def in_bonus_room(self, ram: memoryview) -> bool:
+        return ram[3] == 15
+
+    def map_square(self, room: int) -> tuple[int, int]:
+        row = sum(room >= first for first in (3, 8, 15))  # a pyramid of 3, 5, 7 and 9 rooms
+        return 4 + room - (1, 5, 11, 19)[row], row
+
+
+def _jungle_order() -> dict[int, int]:
+    """Pitfall names a room by a shift register. This numbers them from the start, rightwards."""
+    order, register = {}, 0xC4
+    for room in range(255):
+        order[register] = room
+        register = (register << 1) & 0xFF | (register & 0xB8).bit_count() % 2
+    return order
+
+
+class Pitfall(Profile):
+    ROOMS = _jungle_order()
+
+    def room(self, ram: memoryview) -> int:
+        return self.ROOMS.get(ram[1], 0)
+
+    def position(self, ram: memoryview) -> tuple[int, int] | None:
+        x, y = ram[97], ram[105]
+        standing = y in (32, 86) and ram[103] == 0
+        on_vine_or_ladder = ram[106] != 0 or ram[108] != 0
+        if (standing or on_vine_or_ladder) and 10 <= x <= 146:
+            return x + 4, y + 82
+        return None
+
+    def dying(self, ram: memoryview) -> bool:
+        return ram[30] != 0
+
+    def items(self, ram: memoryview) -> int:
+        return int.from_bytes(ram[109:113])  # a bit for each treasure taken
+
+    def map_square(self, room: int) -> tuple[int, int]:
+        row, column = divmod((room + 124) % 255, 8)  # the start is in the middle
+        return column, row
+
+
+PROFILES: dict[str, Profile] = {"MontezumaRevenge": Montezuma(), "Pitfall": Pitfall()}

@@ -1,0 +1,108 @@
+"""The archive: the best known way to each cell."""
+
+import heapq
+from collections.abc import Iterable
+
+from .cell import Cell
+from .cells import Region
+from .merits import MeritTable, merit
+from .rollouts import Rollout, Visit
+from .routes import Route
+from .selection import Selection
+
+DOOMED_AFTER = 4  # rollouts that all died at the same step, whatever they did
+
+
+class Archive:
+    def __init__(
+        self, cells: Iterable[Cell], selection: Selection, merits: MeritTable, max_cells: int
+    ) -> None:
+        """The first of `cells` is the start of the game, which is never dropped."""
+        self.cells: dict[int, Cell] = {}
+        self.rooms: set[tuple[int, int]] = set()  # (level, room)
+        self._selection, self._merits, self._max_cells = selection, merits, max_cells
+        self._regions: dict[Region, Region] = {}  # so that equal regions are one object
+        for cell in cells:
+            if not self.cells:
+                self.root = self.best = self.newest = cell
+            self._keep(cell)
+
+    def choose(self, count: int) -> list[Cell]:
+        chosen: list[Cell] = []
+        while len(chosen) < count:
+            chosen += self._selection.choose(count - len(chosen))
+        for cell in chosen:
+            cell.chosen += 1
+            cell.fruitless += 1
+        return chosen
+
+    def absorb(self, start: Cell, rollout: Rollout) -> int:
+        """Take in what a rollout saw. Returns how many new cells it found."""
+        before, found = len(self.cells), False
+        for key in rollout.seen:
+            if cell := self.cells.get(key):
+                cell.seen += 1
+        route, taken = start.route, 0
+        for visit in rollout.visits:
+            known = self.cells.get(visit.key)
+            if known and merit(visit.trail) <= merit(known.trail):
+                self._merits.set(known.key, merit(known.trail))
+                continue
+            steps = visit.trail.steps - start.trail.steps
+            route, taken = Route(route, rollout.actions[taken:steps]), steps
+            found |= self._improve(known, visit, route)
+        added = len(self.cells) - before
+        self._judge(start, rollout, found)
+        if len(self.cells) > self._max_cells:
+            self._prune()
+        return added
+
+    def _improve(self, known: Cell | None, visit: Visit, route: Route) -> bool:
+        """Store a visit. Returns whether it is news, and not just a shorter way to the same."""
+        cell = Cell(*visit, route, seen=1)
+        news = known is None or visit.trail.score > known.trail.score
+        if known:
+            known.ticket = 0
+            if not news:
+                cell.seen, cell.chosen, cell.fruitless = known.seen, known.chosen, known.fruitless
+        self._keep(cell)
+        if news:
+            self.newest = cell
+        return news
+
+    def _keep(self, cell: Cell) -> None:
+        cell.region = self._regions.setdefault(cell.region, cell.region)
+        self.cells[cell.key] = cell
+        self._merits.set(cell.key, merit(cell.trail))
+        self._selection.enter(cell)
+        if cell.place:
+            self.rooms.add(cell.place[:2])
+        if merit(cell.trail) > merit(self.best.trail):
+            self.best = cell
+
+    def _judge(self, cell: Cell, rollout: Rollout, found: bool) -> None:
+        """Reward the cell that a rollout began in, or drop it if it turns out to be dying."""
+        self._selection.credit(cell.region, found)
+        if not cell.ticket:  # replaced or dropped while the rollout ran
+            return
+        if found:
+            cell.fruitless = 0
+            self._selection.enter(cell)
+        if cell.deaths is not None:
+            deaths = (*cell.deaths, len(rollout.actions))
+            cell.deaths = deaths if rollout.died and deaths[0] == deaths[-1] else None
+            if cell.deaths and len(deaths) >= DOOMED_AFTER:
+                self._drop(cell)
+
+    def _prune(self) -> None:
+        """Drop the tenth of the cells that would be chosen least."""
+        count = len(self.cells) - self._max_cells * 9 // 10
+        for cell in heapq.nsmallest(count, self.cells.values(), key=self._selection.weight):
+            if cell is not self.best:
+                self._drop(cell)
+
+    def _drop(self, cell: Cell) -> None:
+        if cell is not self.root:
+            del self.cells[cell.key]
+            cell.ticket = 0
+            self._merits.set(cell.key, float("-inf"))

@@ -1,0 +1,35 @@
+"""Joyride: fast actor-learner training and Go-Explore search for Atari games.
+
+import joyride
+
+if __name__ == "__main__":
+    run = joyride.train(game="Pong", time="5m")
+    print(joyride.load(run).evaluate(episodes=10))
+"""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from joyride.runtime.agent import Agent
+
+__version__ = "0.1.0"
+# Makes the folders beside this file its submodules, so a checkout works with no install.
+__path__ = [os.path.dirname(os.path.realpath(__file__))]
+
+# Imports stay inside the functions: every actor imports this module, and must not load torch.
+
+
+def train(**settings: Any) -> Path:
+    """Train with `train.py`'s settings (`run_dir="x"` for `--run-dir x`); return the run folder."""
+    from joyride.runtime.launch import launch
+
+    return launch(settings)
+
+
+def load(checkpoint: str | Path = "latest") -> "Agent":
+    """Load the policy in a checkpoint: "latest", "best", a run folder or a file."""
+    from joyride.runtime.agent import Agent
+
+    return Agent.load(checkpoint)

@@ -1,0 +1,1 @@
+"""Returns, losses and the trainers that apply them."""

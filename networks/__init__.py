@@ -1,0 +1,1 @@
+"""The policy networks, and how they run on each device."""

@@ -1,0 +1,81 @@
+"""What differs between a CPU and a GPU: choosing one, precision, streams and CUDA graphs."""
+
+import contextlib
+import timeit
+from collections.abc import Callable, Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from ..config import UserError
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if not getattr(torch, name).is_available():
+        raise UserError(f"device is {name}, but torch {torch.__version__} finds no such GPU here.")
+    return torch.device(name)
+
+
+def choose_precision(device: torch.device) -> str:
+    """bfloat16 where the hardware has it. Elsewhere it is emulated, and far slower."""
+    if device.type != "cpu":
+        native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        return "bfloat16" if native else "float32"
+
+    def seconds(dtype: torch.dtype) -> float:
+        x = torch.ones(8, 64, 21, 21, dtype=dtype).contiguous(memory_format=torch.channels_last)
+        weight = torch.ones(32, 64, 2, 2, dtype=dtype)
+        return min(timeit.repeat(lambda: torch.conv2d(x, weight), number=1, repeat=10))
+
+    return "bfloat16" if seconds(torch.bfloat16) < 0.9 * seconds(torch.float32) else "float32"
+
+
+def host_buffer(shape: Sequence[int], device: torch.device) -> Tensor:
+    """uint8 memory from which `device` can copy while the host goes on."""
+    return torch.zeros(shape, dtype=torch.uint8, pin_memory=device.type == "cuda")
+
+
+class Lane:
+    """On CUDA, a stream of one thread's own, so that predictions do not queue behind updates."""
+
+    def __init__(self, device: torch.device, urgent: bool = False) -> None:
+        self._stream = torch.cuda.Stream(priority=-urgent) if device.type == "cuda" else None
+
+    @contextlib.contextmanager
+    def __call__(self) -> Iterator[None]:
+        """What is started inside has finished on leaving, so any other thread may use it."""
+        if self._stream is None:
+            yield
+            return
+        with torch.cuda.stream(self._stream):
+            yield
+        self._stream.synchronize()
+
+
+def graphed(function: Callable[..., Tensor], *examples: Tensor) -> Callable[..., Tensor]:
+    """On CUDA, `function` as one graph launch for inputs shaped like `examples`.
+
+    It is run on the examples a few times first. Each call overwrites the last call's result.
+    No other thread may use the GPU meanwhile.
+    """
+    if not examples[0].is_cuda:
+        return function
+    torch.cuda.synchronize()
+    stream = torch.cuda.Stream()
+    with torch.cuda.stream(stream):
+        for _ in range(2):
+            function(*examples)
+    graph = torch.cuda.CUDAGraph()
+    # Captured on a stream of its own: graphs of one stream share cuBLAS's scratch memory.
+    with torch.cuda.graph(graph, stream=stream):
+        output = function(*examples)
+
+    def replay(*inputs: Tensor) -> Tensor:
+        for example, value in zip(examples, inputs, strict=True):
+            example[: len(value)].copy_(value, non_blocking=True)
+        graph.replay()
+        return output
+
+    return replay

@@ -1,0 +1,1 @@
+"""Batched inference for the actors, on the learner's published weights."""

@@ -1,0 +1,37 @@
+"""A predictor: answers every waiting actor with one forward pass."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from ..actors.buffers import Pool
+from ..actors.exchange import Exchange
+from .inference import Inference
+
+
+class Predictor:
+    def __init__(
+        self,
+        exchange: Exchange,
+        pool: Pool,
+        inference: Inference,
+        record: Callable[[dict[str, float]], None],
+    ) -> None:
+        self._exchange, self._pool, self._inference = exchange, pool, inference
+        self._record = record
+
+    def work(self, timeout: float) -> None:
+        """Serve one batch, if a request comes in time."""
+        began = time.perf_counter()
+        requests = self._exchange.gather(timeout)
+        if not requests:
+            return
+        waited = time.perf_counter() - began
+        slots, ts = np.array([(request.slot, request.t) for request in requests]).T
+        count = len(requests) * self._pool.games
+        self._pool.read_stacks(slots, ts, self._inference.stacks[:count])
+        outputs = self._inference(count)
+        self._pool.write_predictions(slots, ts, outputs, self._inference.version)
+        self._exchange.answer(requests)
+        self._record({"speed/prediction_batch": count, "waits/predictor_ms": 1000 * waited})

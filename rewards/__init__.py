@@ -1,0 +1,1 @@
+"""Reward modifiers: they change what the learner is paid, never the reported score."""

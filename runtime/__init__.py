@@ -1,0 +1,1 @@
+"""Puts a run together: settings, workers, checkpoints, metrics and the two commands."""

@@ -1,0 +1,57 @@
+"""The command line: `joyride train` and `joyride play`."""
+
+import argparse
+import sys
+from dataclasses import fields
+from typing import Any, Literal, get_args, get_origin
+
+from ..config import PRESETS, PlayConfig, Seconds, UserError
+from .settings import SECTIONS, check, value_type
+
+PLACEHOLDERS = {int: "N", float: "X", Seconds: "TIME", str: "TEXT"}
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="joyride")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, text, sections in (
+        ("train", "Train an agent, or search a game.", list(SECTIONS.values())),
+        ("play", "Watch, score, record or export what a run found.", [PlayConfig]),
+    ):
+        command = commands.add_parser(
+            name, help=text, description=text, usage="%(prog)s [options]", allow_abbrev=False
+        )
+        for section in sections:
+            _add_flags(command, section)
+    given = vars(parser.parse_args(arguments))
+    # Imported only now: they load torch, which `--help` should not wait for.
+    try:
+        if given.pop("command") == "train":
+            from .launch import launch
+
+            launch(given)
+        else:
+            config = PlayConfig(**check(given, PlayConfig))
+            from .playing import play
+
+            play(config)
+    except (UserError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _add_flags(parser: argparse.ArgumentParser, section: Any) -> None:
+    """A flag that is not given is None, so that it does not override a file or a preset."""
+    group = parser.add_argument_group(section.__doc__)
+    for field in fields(section):
+        kind = value_type(field)
+        defaults = [] if field.default in (None, "") else [str(field.default)]
+        defaults += [f"{name}: {p[field.name]}" for name, p in PRESETS.items() if field.name in p]
+        text = field.metadata["help"] + (f" ({'; '.join(defaults)})" if defaults else "")
+        options: dict[str, Any] = {"metavar": PLACEHOLDERS.get(kind)}
+        if kind is bool:
+            options = {"action": argparse.BooleanOptionalAction}
+        elif get_origin(kind) is Literal:
+            options = {"metavar": "|".join(get_args(kind))}
+        group.add_argument("--" + field.name.replace("_", "-"), help=text, **options)

@@ -1,0 +1,120 @@
+"""The actors of a run: started, pinned, watched and replaced."""
+
+import contextlib
+import signal
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
+
+import numpy as np
+
+from ..actors.actor import Brief
+from ..actors.process import Crash
+from ..config import UserError
+from .links import Gone, InlineLink, Link, ProcessLink
+from .machine import allowed_cores, claim_core, usable_cores
+
+MOST_DEATHS = 5  # in a row, of actors that each lived less than:
+SHORT_LIFE = 20.0  # seconds
+
+
+class Joined:
+    """Event: this actor is new, and has had no command yet."""
+
+
+@dataclass
+class Post:
+    """A place in the fleet, which outlasts the actors that fill it."""
+
+    link: Link
+    core: int | None
+    deaths: int = 0
+    silence: float = 0.0
+    born: float = field(default_factory=time.monotonic)
+
+
+class Fleet:
+    def __init__(self, brief: Brief, entropy: list[int], say: Callable[[str], None]) -> None:
+        self._brief, self._config, self._say = brief, brief.config.workers, say
+        self._seeds = np.random.SeedSequence(entropy)
+        self._posts: list[Post] = []
+        self._inbox: SimpleQueue[tuple[Link, object]] = SimpleQueue()
+        self._claims = contextlib.ExitStack()
+        self._looked = time.monotonic()
+
+    @property
+    def links(self) -> list[Link]:
+        return [post.link for post in self._posts]
+
+    def grow(self, count: int) -> None:
+        """Have at least `count` actors. They are never stopped, only left without work."""
+        for index in range(len(self._posts), count):
+            cores = allowed_cores() if self._config.pin else None
+            # Under a quota, other containers have the same cores, and no way to see our claims.
+            pinned = cores and len(cores) == usable_cores() and not self._config.single_process
+            core = claim_core(cores, self._claims) if cores and pinned else None
+            self._posts.append(Post(self._start(index, core), core))
+
+    def _start(self, index: int, core: int | None) -> Link:
+        (seeds,) = self._seeds.spawn(1)
+        link: Link
+        if self._config.single_process:
+            link = InlineLink(index, seeds, self._brief, self._deliver)
+        else:
+            link = ProcessLink(index, core, seeds, self._brief, self._deliver)
+        self._deliver(link, Joined())
+        return link
+
+    def _deliver(self, link: Link, event: object) -> None:
+        self._inbox.put((link, event))
+
+    def events(self, timeout: float) -> Iterator[tuple[Link, object]]:
+        """What the actors have sent, waiting up to `timeout` for the first."""
+        for link in self.links:
+            link.take_turn()
+        waiting = []
+        with contextlib.suppress(Empty):
+            waiting.append(self._inbox.get(timeout=0 if self._config.single_process else timeout))
+        waiting += [self._inbox.get() for _ in range(self._inbox.qsize())]
+        for link, event in waiting:
+            post = self._posts[link.index]
+            if post.link is link:
+                post.silence = 0
+                if isinstance(event, Crash | Gone):
+                    self._replace(post, _cause(event))
+                elif event is not None:  # which is a heartbeat
+                    yield link, event
+        self._look_for_frozen()
+
+    def _look_for_frozen(self) -> None:
+        now = time.monotonic()
+        # A long gap means that this process was stopped or busy, which is not the actors' fault.
+        passed, self._looked = min(now - self._looked, 1), now
+        for post in self._posts:
+            post.silence += passed
+            if post.link.pid and post.silence > self._config.frozen_after:
+                self._replace(post, f"froze for {post.silence:.0f} seconds")
+
+    def _replace(self, post: Post, cause: str) -> None:
+        index, pid = post.link.index, post.link.pid
+        post.link.close()
+        lived = time.monotonic() - post.silence - post.born
+        deaths = post.deaths + 1 if lived < SHORT_LIFE else 1
+        if deaths == MOST_DEATHS:
+            raise UserError(f"Actor {index} died {deaths} times in a row. The last one {cause}")
+        self._say(f"Replacing actor {index} (process {pid}), which {cause}")
+        self._posts[index] = Post(self._start(index, post.core), post.core, deaths)
+
+    def close(self) -> None:
+        for link in self.links:
+            link.close()
+        self._claims.close()
+
+
+def _cause(event: Crash | Gone) -> str:
+    if isinstance(event, Crash):
+        return f"crashed:\n{event.traceback}"
+    if event.exit_code and event.exit_code < 0:
+        return f"was ended by signal {-event.exit_code} ({signal.strsignal(-event.exit_code)})"
+    return f"exited with status {event.exit_code}"

@@ -1,0 +1,165 @@
+"""The actor-learner loop put together: actors, predictors, trainers and their adjuster."""
+
+import statistics
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from ..actors.actor import GROUPS, Play, Playing
+from ..actors.exchange import Exchange
+from ..config import UserError
+from ..envs.game import Pixels
+from ..learner.learner import Learner
+from ..learner.trainer import Trainer
+from ..networks.policy import Policy
+from ..predictor.inference import Inference
+from ..predictor.predictor import Predictor
+from . import checkpoints
+from .adjuster import Adjuster, Workers
+from .crew import Crew, InlineCrew, Worker
+from .fleet import Fleet, Joined
+from .links import Link
+from .method import Setup
+from .metrics import Meter
+
+
+class Players:
+    """The actors that play: the first `count` of the fleet. The others are parked."""
+
+    def __init__(self, fleet: Fleet, exchange: Exchange) -> None:
+        self.count = 0
+        self._fleet, self._exchange = fleet, exchange
+        self._playing: dict[int, Link] = {}
+
+    def resize(self, count: int) -> None:
+        self.count = count
+        self._fleet.grow(count)
+        for link in self._fleet.links:
+            self._exchange.park(link.line, link.index >= count)
+
+    def handle(self, link: Link, event: object) -> None:
+        if isinstance(event, Joined):
+            self._exchange.park(link.line, link.index >= self.count)
+            self._exchange.connect(link.line)
+            link.send(Play())
+        elif isinstance(event, Playing):
+            self._playing[link.index] = link
+
+    def ready(self) -> bool:
+        return all(self._playing.get(link.index) is link for link in self._fleet.links)
+
+
+class Learning:
+    def __init__(
+        self, setup: Setup, state: dict[str, Any], progress: Callable[[], float] | None = None
+    ) -> None:
+        """`progress` drives the schedules; it is the budget's unless given."""
+        config, sizing, pool = setup.config, setup.sizing, setup.brief.pool
+        assert pool
+        self._meter = Meter()
+        self._exchange = exchange = Exchange(pool.slots, pool.steps)
+        self._players = Players(setup.fleet, exchange)
+        # The actors load their games while torch prepares the learner.
+        setup.fleet.grow(sizing.start["actors"])
+        for link in setup.fleet.links:
+            link.send(Play())
+        self._learner = learner = _make_learner(setup, state.get("learner"))
+        record, progress = self._meter.record, progress or setup.budget.spent
+        largest = GROUPS * sizing.most["actors"] * pool.games
+        predictors: list[Worker] = [
+            Predictor(exchange, pool, Inference(learner.policy, learner.weights, pool.spec, largest), record)
+            for _ in range(sizing.most["predictors"])
+        ]
+        trainers: list[Worker] = [
+            Trainer(exchange, pool, learner, config.learner, config.rewards, progress, record)
+            for _ in range(sizing.most["trainers"])
+        ]
+        crew = InlineCrew if config.workers.single_process else Crew
+        self._crews = {
+            "predictors": crew("predictor", predictors, 1),
+            "trainers": crew("trainer", trainers, sizing.torch_threads),
+        }
+        self._workers: dict[str, Workers] = {"actors": self._players, **self._crews}
+        free = {k: n for k, n in sizing.most.items() if not getattr(config.workers, k)}
+        self._adjuster = Adjuster(
+            self._workers,
+            sizing.start,
+            free if config.workers.adjust else {},
+            config.workers.trial_time,
+            setup.say,
+        )
+
+    @property
+    def steps(self) -> int:
+        return self._learner.steps
+
+    def start(self) -> None:
+        self._adjuster.resume()
+
+    def pause(self) -> None:
+        """The actors finish their unrolls and are then free for other work."""
+        self._players.resize(0)
+
+    def handle(self, link: Link, event: object) -> None:
+        self._players.handle(link, event)
+
+    def tick(self) -> None:
+        for crew in self._crews.values():
+            crew.attend()
+        if self._players.count and self._players.ready():
+            self._adjuster.observe(*self._learner.last_update)
+        else:
+            self._adjuster.restart_trial()
+
+    def measure(self, seconds: float) -> dict[str, float]:
+        values = self._meter.drain()
+        curves = {name: statistics.fmean(series) for name, series in values.items()}
+        updates = len(values["learner/lag"])
+        waited, self._exchange.slot_wait = self._exchange.slot_wait, 0
+        return curves | {
+            "speed/predictions_per_second": sum(values["speed/prediction_batch"]) / seconds,
+            "speed/updates_per_second": updates / seconds,
+            "waits/actor_slot_ms": 1000 * waited / max(1, updates),
+            **{f"workers/{kind}": workers.count for kind, workers in self._workers.items()},
+        }
+
+    def status(self) -> str:
+        return ", ".join(f"{kind} {workers.count}" for kind, workers in self._workers.items())
+
+    def pictures(self) -> list[tuple[str, Pixels]]:
+        return []
+
+    def stop(self) -> None:
+        for crew in self._crews.values():
+            crew.close()
+
+    def state(self) -> dict[str, Any]:
+        return {"learner": self._learner.state()}
+
+    def summary(self) -> dict[str, Any]:
+        return {"workers": self._adjuster.kept}
+
+    def finish(self) -> None:
+        pass
+
+
+def _make_learner(setup: Setup, state: dict[str, Any] | None) -> Learner:
+    config = setup.config
+    torch.manual_seed(config.run.seed)
+    policy = Policy(setup.spec, config.learner, getattr(torch, config.run.precision))
+    if config.learner.init and not state:
+        _start_from(policy, config.learner.init, setup.say)
+    return Learner(policy.to(setup.device), setup.spec, config.learner, config.run.seed, state)
+
+
+def _start_from(policy: Policy, name: str, say: Callable[[str], None]) -> None:
+    _, stored = checkpoints.load(checkpoints.find(name))
+    weights = checkpoints.policy_weights(stored)
+    if weights["head.bias"].shape != policy.head.bias.shape:
+        say(f"{name} has another set of actions, so the policy's last layer starts afresh.")
+        weights |= policy.head.state_dict(prefix="head.")
+    try:
+        policy.load_state_dict(weights)
+    except RuntimeError:
+        raise UserError(f"init: {name} has another model, frame size, stack or colour.") from None

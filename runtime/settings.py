@@ -1,0 +1,120 @@
+"""Settings from flags, TOML files and Python: one flat namespace, checked in one place."""
+
+import difflib
+import math
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import Field, asdict, fields
+from decimal import Decimal
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+import tomli_w
+
+from ..config import Config, Seconds, UserError
+
+FORMAT_VERSION = 1
+Settings = dict[str, Any]
+SECTIONS: dict[str, Any] = {section.name: section.type for section in fields(Config)}
+NUMBER = r"\d+(?:\.\d*)?|\.\d+"
+SIZES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}
+DURATIONS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+
+
+def value_type(field: Field[Any]) -> Any:
+    """The field's type, less `| None`."""
+    if get_origin(field.type) in (Union, UnionType):
+        return next(option for option in get_args(field.type) if option is not NoneType)
+    return field.type
+
+
+def check(given: Mapping[str, Any], *sections: Any) -> Settings:
+    """Turn values, typed or written as text, into those of the sections' fields. None is unset."""
+    known = {f.name: f for section in sections or SECTIONS.values() for f in fields(section)}
+    settings = {}
+    for key, value in given.items():
+        name = key.replace("-", "_")
+        if name not in known:
+            nearest = difflib.get_close_matches(name.lower(), known, 1)
+            hint = f" Did you mean {nearest[0]}?" if nearest else ""
+            raise UserError(f"There is no setting called {key}.{hint}")
+        if value is not None:
+            settings[name] = _convert(known[name], value)
+    return settings
+
+
+def _convert(field: Field[Any], value: Any) -> Any:
+    kind, low, high = value_type(field), field.metadata["low"], field.metadata["high"]
+    if kind is bool:
+        wanted, result = "true or false", value if isinstance(value, bool) else None
+    elif kind is str:
+        wanted, result = "text", os.fspath(value) if isinstance(value, str | os.PathLike) else None
+    elif get_origin(kind) is Literal:
+        word = str(value).strip().lower()
+        wanted, result = f"one of {', '.join(get_args(kind))}", None
+        if word in get_args(kind):
+            result = word
+    else:
+        noun = {int: "a whole number", float: "a number", Seconds: "a time like 90s or 10m"}[kind]
+        wanted = f"{noun}, from {low:,} to {high:,}" + (" seconds" if kind is Seconds else "")
+        number = _number(str(value).strip().lower(), kind)
+        fits = low <= number <= high and (kind is not int or number.is_integer())
+        result = (int(number) if kind is int else number) if fits else None
+    if result is None:
+        raise UserError(f"{field.name} must be {wanted}, not {value!r}.")
+    return result
+
+
+def _number(text: str, kind: Any) -> float:
+    """NaN for what cannot be read."""
+    duration = rf"({NUMBER})\s*(sec|min|[smhd])\s*"
+    if kind is Seconds and re.fullmatch(f"({duration})+", text):
+        return sum(float(n) * DURATIONS[unit] for n, unit in re.findall(duration, text))
+    if kind is int and (size := re.fullmatch(rf"({NUMBER})\s*([kmgb]?)", text)):
+        return float(Decimal(size[1]) * SIZES[size[2]])
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def build(settings: Mapping[str, Any]) -> Config:
+    """Checked settings over the defaults."""
+
+    def section(kind: Any) -> Any:
+        return kind(**{f.name: settings[f.name] for f in fields(kind) if f.name in settings})
+
+    return Config(**{name: section(kind) for name, kind in SECTIONS.items()})
+
+
+def flatten(config: Config) -> Settings:
+    """The settings that a run keeps."""
+    kept = (section for name, section in asdict(config).items() if name != "launch")
+    return {name: value for part in kept for name, value in part.items() if value is not None}
+
+
+def to_toml(config: Config) -> str:
+    return tomli_w.dumps({"format_version": FORMAT_VERSION, **flatten(config)})
+
+
+def read_toml(path: Path) -> Settings:
+    try:
+        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        version = given.pop("format_version", FORMAT_VERSION)
+        if version != FORMAT_VERSION:
+            raise UserError(f"This Joyride reads format_version {FORMAT_VERSION}, not {version!r}.")
+        return check(given)
+    except UnicodeDecodeError:
+        raise UserError(f"{path}: This is not UTF-8 text. Save it as UTF-8.") from None
+    except (OSError, tomllib.TOMLDecodeError, UserError) as error:
+        raise UserError(f"{path}: {error}") from None
+
+
+def override(base: Settings, given: Settings) -> Settings:
+    """`given` over `base`. A budget is replaced whole, or an old bound would cut a new one short."""
+    budget = {"steps", "time"}
+    dropped = budget if budget & given.keys() else set()
+    return {name: value for name, value in base.items() if name not in dropped} | given

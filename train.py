@@ -1,0 +1,8 @@
+"""Train an agent, or search a game: `python train.py --game Pong`."""
+
+import sys
+
+if __name__ == "__main__":
+    from joyride.runtime.cli import main
+
+    main(["train", *sys.argv[1:]])
