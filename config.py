@@ -83,7 +83,7 @@ class WorkerConfig:
 class LearnerConfig:
     """Learning"""
 
-    model: Literal["small", "nature", "impala"] = setting("small", "the policy network")
+    model: Literal["tiles", "small", "nature", "impala"] = setting("small", "the policy network")
     init: str | None = setting(None, "start from the weights in this checkpoint or run")
     unroll: int = setting(16, "steps of one game in an unroll", 2, 1024)
     batch: int = setting(1024, "steps in an update, rounded up to whole groups", 2, 2**20)
@@ -135,6 +135,19 @@ class SearchConfig:
 
 
 @dataclass(frozen=True)
+class RouteConfig:
+    """From a route to a policy (go-explore)"""
+
+    from_search: str | None = setting(None, "start from the search in this run or checkpoint")
+    search_share: float = setting(0.15, "share of the budget for the first search", 0, 0.9)
+    progress_pay: float = setting(0.05, "reward for coming one step nearer the route's end", 0, 10)
+    failure_penalty: float = setting(0.2, "charge for dying or leaving the route", 0, 100)
+    patience: int = setting(80, "steps without progress that end an episode", 5, 10**5)
+    episode_steps: int = setting(100, "an episode this long ends with its stage", 1, 10**6)
+    test_games: int = setting(2, "games of each actor that play whole games, for the score", 1, 64)
+
+
+@dataclass(frozen=True)
 class Config:
     """All that `train.py` can be told."""
 
@@ -145,6 +158,7 @@ class Config:
     learner: LearnerConfig = LearnerConfig()
     rewards: RewardConfig = RewardConfig()
     search: SearchConfig = SearchConfig()
+    route: RouteConfig = RouteConfig()
 
 
 @dataclass(frozen=True)
@@ -166,11 +180,19 @@ class PlayConfig:
 
 DEFAULT_STEPS = 10_000_000
 SCORED_EPISODES = 30
-SEARCHED_GAMES: tuple[str, ...] = ()
+SEARCHED_GAMES: tuple[str, ...] = ("MontezumaRevenge",)
 
 # Defaults that differ by device, then by method. What the user sets overrides them.
 PRESETS: dict[str, dict[str, Any]] = {
     "cuda": {"model": "nature", "batch": 8192, "minibatch": 1024},
+    "search": {"checkpoint_every": 300.0},
+    "go-explore": {
+        "gamma": 0.97,
+        "entropy": 0.02,
+        "temperature": 0.5,
+        "reward_clip": 0.0,
+        "checkpoint_every": 60.0,
+    },
     "a3c": {
         "unroll": 8,
         "batch": 256,

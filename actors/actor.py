@@ -1,7 +1,7 @@
 """An actor: plays two groups of games in turn for the learner, or explores for the search."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 from typing import NamedTuple
 
@@ -11,14 +11,18 @@ from ..config import Config
 from ..envs import make_exact_game, make_game
 from ..envs.game import Game, Pixels
 from ..envs.profiles import PROFILES
+from ..explore.guide import Course, Guide, Plan
 from ..explore.merits import MeritTable
 from ..explore.rollouts import Explorer, Job, Rollout
+from ..explore.waypoints import make_locator
 from . import wire
 from .buffers import Pool, SharedArray
 from .group import Group
+from .route_task import RouteTask
 from .tasks import Task, WholeGame
 
 GROUPS = 2
+LATE_START = 60  # most frames that a route's training episodes wait after a reset
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,7 @@ class Actor:
         self._config = brief.config
         self._profile = PROFILES.get(brief.config.game.game)
         self._groups: list[Group] = []
+        self._guide = Guide(report)
         self._explorer: Explorer | None = None
         self._clip: list[Pixels] = []
         self._clip_steps = 0
@@ -92,6 +97,8 @@ class Actor:
                 self._report(Playing())
             case Film(steps):
                 self._clip, self._clip_steps = [], steps
+            case Course() | Plan():
+                self._guide.follow(command)
             case Job():
                 self._explore(command)
 
@@ -99,13 +106,21 @@ class Actor:
         pool = self._brief.pool
         assert pool
         rngs = [np.random.default_rng(seed) for seed in self._seeds.spawn(pool.games)]
-        self._groups.append(Group([self._make_task(rng) for rng in rngs], rngs, pool))
+        first = len(self._groups) * pool.games
+        tasks = [self._make_task(n, int(rng.integers(2**31))) for n, rng in enumerate(rngs, first)]
+        self._groups.append(Group(tasks, rngs, pool))
         wire.send(self._requests, len(self._groups) - 1, wire.NO_SLOT, 0)
 
-    def _make_task(self, rng: np.random.Generator) -> Task:
-        game = make_game(self._config.game, int(rng.integers(2**31)))
+    def _make_task(self, number: int, seed: int) -> Task:
         self._report(None)  # loading many games takes long enough to look frozen
-        return WholeGame(game, self._profile, self._report)
+        config, profile = self._config, self._profile
+        if config.run.method != "go-explore":
+            return WholeGame(make_game(config.game, seed), profile, self._report)
+        if number < config.route.test_games:
+            game = make_game(config.game, seed)
+            return WholeGame(game, profile, self._report, config.learner.temperature)
+        game = make_game(replace(config.game, noops=max(config.game.noops, LATE_START)), seed)
+        return RouteTask(game, profile, make_locator(config.search), self._guide, config.route, seed)
 
     def _explore(self, job: Job) -> None:
         if not self._explorer:

@@ -33,7 +33,7 @@ def run_actor(
         if core is not None:
             psutil.Process().cpu_affinity([core])
         # Where they share a core, the predictor and the trainer go first: every actor waits on them.
-        os.nice(int(os.environ.get("NICE", 10)))
+        os.nice(5)
         _serve(Actor(index, seeds, brief, pipes, control.send), control)
     except (EOFError, ConnectionError):
         pass

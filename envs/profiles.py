@@ -13,7 +13,7 @@ class Profile(ABC):
 
     @abstractmethod
     def position(self, ram: memoryview) -> tuple[int, int] | None:
-        """The player's (x, y) on the screen, or None in the air and between rooms."""
+        """The player's (x, y) on the screen, or None where no state should be kept."""
 
     @abstractmethod
     def dying(self, ram: memoryview) -> bool: ...
@@ -36,6 +36,7 @@ class Profile(ABC):
 
 
 class Montezuma(Profile):
+    KEYS, TORCH = 0x1E, 0x80
     # The treasure room's timer can be stopped by a bug, and its jewels then never end.
     bonus_limit = 200
 
@@ -48,14 +49,16 @@ class Montezuma(Profile):
         # At the screen's edge the room has changed and the position has not, or the reverse.
         if airborne or not (3 <= x <= 149 and 138 <= y <= 251):
             return None
+        # Without the torch the bottom floor is dark: a search could cross it, but no policy.
+        if ram[57] == 0 and ram[3] > 15 and not ram[65] & self.TORCH:
+            return None
         return x + 4, 320 - y
 
     def dying(self, ram: memoryview) -> bool:
         return ram[55] != 0
 
     def items(self, ram: memoryview) -> int:
-        keys, torch = 0x1E, 0x80
-        return ram[65] & (keys | torch)
+        return ram[65] & (self.KEYS | self.TORCH)
 
     def level(self, ram: memoryview) -> int:
         return ram[57]

@@ -40,8 +40,7 @@ class Rollout(NamedTuple):
 
 
 def visit_here(key: int, tracker: Tracker, cells: Cells, codec: StateCodec) -> Visit:
-    # A copy, because zstandard's result keeps a buffer as large as its input.
-    state = bytes(memoryview(codec.pack(tracker.game.save())))
+    state = codec.pack(tracker.game.save())
     return Visit(key, state, tracker.trail(), cells.region(tracker), tracker.place())
 
 

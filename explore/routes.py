@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from ..envs.game import Game
 from ..envs.profiles import Profile
@@ -45,20 +44,3 @@ def follow(game: Game, profile: Profile | None, actions: bytes) -> Iterator[Trac
             return
         tracker.note(game.advance(action))
         yield tracker
-
-
-class Replay(NamedTuple):
-    """A route as it really plays from reset."""
-
-    actions: bytes
-    score: float
-    levels: int
-
-
-def replay(game: Game, profile: Profile | None, actions: bytes) -> Replay:
-    """Check a route on a newly made game, and cut it after the last step at its highest score."""
-    best = (0.0, 0, 0)
-    for tracker in follow(game, profile, actions):
-        best = max(best, (tracker.score, tracker.steps, tracker.level))
-    score, steps, levels = best
-    return Replay(actions[:steps], score, levels)

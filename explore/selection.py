@@ -140,7 +140,7 @@ class Frontier:
             if cell := self._lotteries[number].draw():
                 chosen.append(cell)
             else:  # better visits have moved all of its cells to other regions
-                regions["idle"][number] = np.inf
+                regions["idle"][number] += self.PATIENCE + min(regions["idle"][number], 1e9)
         return chosen
 
     def credit(self, region: Region, found: bool) -> None:

@@ -13,8 +13,12 @@ class StateCodec:
     def __init__(self, first: bytes) -> None:
         self.first = first
         known = zstandard.ZstdCompressionDict(first, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
-        self.pack = zstandard.ZstdCompressor(dict_data=known, write_checksum=True).compress
+        self._compress = zstandard.ZstdCompressor(dict_data=known).compress
         self.unpack = zstandard.ZstdDecompressor(dict_data=known).decompress
+
+    def pack(self, state: bytes) -> bytes:
+        # A copy, because zstandard's result keeps a buffer as large as its input.
+        return bytes(memoryview(self._compress(state)))
 
 
 def restores_exactly(game: Game, other: Game, legs: int = 30, steps: int = 25) -> bool:

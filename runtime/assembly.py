@@ -15,16 +15,19 @@ from ..config import Config
 from ..envs import make_game
 from ..envs.game import Spec
 from ..explore.merits import MeritTable
+from ..explore.search import require_searchable
 from . import checkpoints
 from .budget import Budget
 from .display import Display
 from .fleet import Fleet
 from .folder import CONFIG, existing_folder, hold, new_folder, write_text
+from .go_explore import GoExplore
 from .learning import Learning
 from .machine import keep_freed_memory
 from .method import Method, Setup
 from .metrics import Board
 from .resolve import resolve
+from .searching import Searching
 from .settings import Settings, build, read_toml, to_toml
 from .sizing import Sizing, size_run
 from .supervisor import Supervisor
@@ -32,6 +35,8 @@ from .supervisor import Supervisor
 METHODS: dict[str, Callable[[Setup, checkpoints.State], Method]] = {
     "ppo": Learning,
     "a3c": Learning,
+    "search": Searching,
+    "go-explore": GoExplore,
 }
 TILES = 8  # games in the window
 
@@ -43,6 +48,8 @@ def run(given: Settings, began: float, stop: threading.Event) -> Path:
     config, device = resolve(given, resumed)
     spec = make_game(config.game, 0).spec
     sizing = size_run(config, spec, on_gpu=device.type != "cpu")
+    if config.run.method in ("search", "go-explore"):
+        require_searchable(config.game)
     folder = folder or new_folder(config.game.game)
     steps = checkpoints.steps_in(state)
     _tune_process()

@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from ..config import Config, UserError
@@ -94,3 +95,22 @@ def policy_weights(state: State) -> dict[str, torch.Tensor]:
 
 def steps_in(state: State) -> int:
     return sum(state[part]["steps"] for part in ("learner", "search") if part in state)
+
+
+def search_in(state: State) -> State:
+    if "search" not in state:
+        raise UserError("This checkpoint has no search: only search and go-explore runs do.")
+    return dict(state["search"])
+
+
+def to_tensors(tree: Any) -> Any:
+    """Nested dictionaries of arrays, as the torch-free parts give them, made fit to store."""
+    if isinstance(tree, dict):
+        return {name: to_tensors(branch) for name, branch in tree.items()}
+    return torch.from_numpy(tree) if isinstance(tree, np.ndarray) else tree
+
+
+def to_arrays(tree: Any) -> Any:
+    if isinstance(tree, dict):
+        return {name: to_arrays(branch) for name, branch in tree.items()}
+    return tree.numpy() if isinstance(tree, torch.Tensor) else tree

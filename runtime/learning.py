@@ -51,10 +51,7 @@ class Players:
 
 
 class Learning:
-    def __init__(
-        self, setup: Setup, state: dict[str, Any], progress: Callable[[], float] | None = None
-    ) -> None:
-        """`progress` drives the schedules; it is the budget's unless given."""
+    def __init__(self, setup: Setup, state: dict[str, Any]) -> None:
         config, sizing, pool = setup.config, setup.sizing, setup.brief.pool
         assert pool
         self._meter = Meter()
@@ -65,7 +62,7 @@ class Learning:
         for link in setup.fleet.links:
             link.send(Play())
         self._learner = learner = _make_learner(setup, state.get("learner"))
-        record, progress = self._meter.record, progress or setup.budget.spent
+        record, progress = self._meter.record, setup.budget.spent
         largest = GROUPS * sizing.most["actors"] * pool.games
         predictors: list[Worker] = [
             Predictor(exchange, pool, Inference(learner.policy, learner.weights, pool.spec, largest), record)

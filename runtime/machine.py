@@ -65,7 +65,7 @@ def claim_core(cores: list[int], claims: contextlib.ExitStack, folder: Path | No
 
 def keep_freed_memory() -> None:
     """Stop glibc from returning each minibatch's tensors to the kernel, and faulting them back."""
-    if platform.libc_ver()[0] == "glibc" and not os.environ.get("NOMALLOPT"):
+    if platform.libc_ver()[0] == "glibc":
         trim_threshold, top_pad, mmap_threshold = -1, -2, -3
         for option, size in ((trim_threshold, 2**28), (top_pad, 2**26), (mmap_threshold, 2**25)):
             ctypes.CDLL(None).mallopt(option, size)

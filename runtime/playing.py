@@ -31,9 +31,7 @@ def play(options: PlayConfig) -> None:
     path = checkpoints.find(options.checkpoint)
     config, state = checkpoints.load(path)
     if options.route:
-        if "search" not in state:
-            raise UserError(f"{path} has no route: its method, {config.run.method}, does not search.")
-        scores = _show([_route(config, state["search"]["route"])], config, options, record, path)
+        scores = _show([_route(config, checkpoints.search_in(state)["route"])], config, options, record, path)
         if scores:
             text = f"The route reaches {scores[0]:,.0f} without sticky actions."
             print(json.dumps({"route_score": scores[0]}) if options.json else text)

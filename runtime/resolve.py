@@ -23,7 +23,6 @@ def resolve(given: Settings, resumed: Config | None) -> tuple[Config, torch.devi
     device = choose_device(settings.get("device", "auto"))
     game = settings["game"]
     settings.setdefault("method", "go-explore" if game in SEARCHED_GAMES else "ppo")
-    settings.setdefault("cells", "ram" if game in PROFILES else "pixels")
     if "precision" not in settings:
         # A measurement could fall either way, and a single process promises the same result.
         repeatable = settings.get("single_process")
@@ -32,6 +31,8 @@ def resolve(given: Settings, resumed: Config | None) -> tuple[Config, torch.devi
         settings.setdefault("steps", DEFAULT_STEPS)
     if not resumed:
         _inherit(settings, "init", SHAPE)
+        _inherit(settings, "from_search", (*RULES, *CELLS))
+    settings.setdefault("cells", "ram" if game in PROFILES else "pixels")
     presets = PRESETS.get(device.type, {}) | PRESETS.get(settings["method"], {})
     config = build(presets | settings)
     _check_together(config)

@@ -22,8 +22,9 @@ class Sizing(NamedTuple):
 
 def size_run(config: Config, spec: Spec, on_gpu: bool) -> Sizing:
     workers, cores = config.workers, 1 if config.workers.single_process else usable_cores()
-    # On a CPU the network costs about as much as the games; on a GPU, two threads' time.
-    start = {"actors": max(1, cores - 2 if on_gpu and cores > 3 else cores - cores // 2)}
+    # Actors yield to the main process, which on a CPU needs up to half of the cores.
+    spare = min(2, cores // 4) if on_gpu else (cores - 1) // 2
+    start = {"actors": cores - spare}
     start |= {"predictors": 1, "trainers": 1}
     start["actors"] = workers.start_actors or start["actors"]
     most = {"actors": max(cores, start["actors"]), "predictors": 2 + cores // 16, "trainers": 2}

@@ -1,0 +1,135 @@
+"""The task of following a route: start anywhere along it, and be paid for getting nearer its end."""
+
+import random
+from collections import deque
+
+from ..config import RouteConfig
+from ..envs.game import Game
+from ..envs.profiles import Profile
+from ..explore.guide import Guide, Outcome
+from ..explore.trail import Tracker, Trail
+from ..explore.waypoints import Locator, Snapshot, Waypoint
+
+NOOP = 0
+POINT_PAY = 0.5  # for any step that scores
+LARGEST_MOVE = 40  # steps of distance that one move can be paid or charged for
+TROUBLE_EVERY = 12  # steps between the snapshots that a failure falls back on
+RESPAWN_CHANCE = 0.1  # of sitting through a death, which costs as much as a short episode
+LONGEST_DEATH = 100  # steps
+
+
+class RouteTask:
+    learned_from = True
+    temperature = 1.0
+
+    def __init__(
+        self,
+        game: Game,
+        profile: Profile | None,
+        locator: Locator,
+        guide: Guide,
+        config: RouteConfig,
+        seed: int,
+    ) -> None:
+        self.game, self._locator, self._guide, self._config = game, locator, guide, config
+        self._tracker, self._rng = Tracker(game, profile), random.Random(seed)
+
+    def restart(self) -> None:
+        snapshot, self._fair = self._guide.pick(self._rng)
+        if snapshot:
+            self.game.restore(snapshot.state)
+            self._tracker.begin(snapshot.trail)
+            self._tracker.note(self.game.step(NOOP))  # a state does not hold its screen
+        else:
+            self.game.reset()
+            self._tracker.begin(Trail())
+        self._began = self._advanced = self._tracker.steps
+        self._stage: int | None = None  # the furthest on the way that this episode has been in
+        self._node: int | None = None  # the last one with a known distance
+        self._nearest: int | None = None
+        self._moves: list[tuple[int, int, int]] = []
+        self._last: tuple[int, int] | None = None  # (node, step), known or not
+        self._fallbacks: deque[Snapshot] = deque(maxlen=3)
+        if waypoint := self._locator.locate(self._tracker):
+            self._arrive(waypoint)
+
+    def step(self, action: int) -> tuple[float, bool, bool]:
+        tracker, config = self._tracker, self._config
+        points = self.game.step(action)
+        tracker.note(points)
+        if self._locator.dying(tracker) or self.game.ended():
+            self._fail("died")
+            return -config.failure_penalty, True, False
+        pay, stage = POINT_PAY * (points > 0), self._stage
+        if waypoint := self._locator.locate(tracker):
+            if not self._guide.on_route(waypoint.stage):
+                self._fail("strayed")
+                return -config.failure_penalty, True, False
+            pay += config.progress_pay * self._arrive(waypoint)
+            if self._guide.distances.get(waypoint.node) == 0:
+                self._conclude("passed")
+                return pay + POINT_PAY, True, False
+        stalled = tracker.steps - self._advanced > config.patience
+        if stalled:
+            self._fail("stalled")
+        # Cut only between stages, so that long and short attempts count alike.
+        cut = stalled or (self._stage != stage and tracker.steps - self._began > config.episode_steps)
+        return pay, cut, cut
+
+    def _arrive(self, waypoint: Waypoint) -> float:
+        """Take note of a waypoint. Returns how much nearer the route's end the player has come."""
+        guide, steps, (stage, node) = self._guide, self._tracker.steps, waypoint
+        self._enter(stage)
+        if self._last and self._last[0] != node:
+            self._moves.append((self._last[0], node, steps - self._last[1]))
+        self._last = node, steps
+        if not self._fallbacks or steps - self._fallbacks[-1].trail.steps >= TROUBLE_EVERY:
+            self._fallbacks.append(self._snapshot())
+        distance = guide.distances.get(node)
+        if distance is None:
+            return 0
+        # Moves are only worth knowing once they have led somewhere known.
+        guide.note_moves(self._moves)
+        self._moves = []
+        # Looked up afresh, because the distances may have been revised since the last step.
+        if distance < guide.distances.get(self._nearest, distance + 1):  # type: ignore[arg-type]
+            self._nearest, self._advanced = node, steps
+        before, self._node = guide.distances.get(self._node, distance), node  # type: ignore[arg-type]
+        return min(before - distance, LARGEST_MOVE)
+
+    def _enter(self, stage: int) -> None:
+        order = self._guide.order
+        if stage in order and order[stage] > order.get(self._stage, -1):  # type: ignore[arg-type]
+            if self._stage is not None:
+                self._conclude("passed")
+                self._guide.keep(stage, "entry", self._snapshot())
+                self._fair = True
+                self._fallbacks.clear()
+            self._stage = stage
+
+    def _conclude(self, outcome: Outcome) -> None:
+        if self._fair and self._stage is not None:
+            self._guide.note_outcome(self._stage, outcome)
+
+    def _fail(self, outcome: Outcome) -> None:
+        self._conclude(outcome)
+        if self._stage is None:
+            return
+        if len(self._fallbacks) > 1 and self._fair:
+            self._guide.keep(self._stage, "trouble", self._fallbacks[0])
+        if outcome == "died" and self._rng.random() < RESPAWN_CHANCE:
+            self._respawn()
+
+    def _respawn(self) -> None:
+        """Wait for the next life, and keep its start: whole games have to carry on from there."""
+        for _ in range(LONGEST_DEATH):
+            if self.game.ended():
+                return
+            self._tracker.note(self.game.advance(NOOP))
+            if not self._locator.dying(self._tracker) and (at := self._locator.locate(self._tracker)):
+                if at.stage in self._guide.order:
+                    self._guide.keep(at.stage, "respawn", self._snapshot())
+                return
+
+    def _snapshot(self) -> Snapshot:
+        return Snapshot(self.game.save(), self._tracker.trail())

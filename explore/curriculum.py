@@ -1,0 +1,102 @@
+"""Turns a route into stages to practise, and follows how well each is played."""
+
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+from ..envs.game import Game
+from ..envs.profiles import Profile
+from .graph import Graph
+from .guide import Course, Findings, Outcome, Plan
+from .routes import follow
+from .waypoints import Locator, Snapshot
+
+OUTCOMES = get_args(Outcome)
+SNAPSHOT_EVERY = 6  # steps of the route
+MEMORY = 50  # attempts over which a stage's outcomes are averaged
+MASTERED = 0.5  # share of passes
+AHEAD = 3  # stages in play from the first that is not mastered
+LEAST_WEIGHT, MOST_WEIGHT = 0.03, 0.6  # so that none is forgotten, and none takes everything
+
+
+@dataclass
+class Record:
+    """How the recent attempts at a stage ended."""
+
+    counts: dict[str, float] = field(default_factory=lambda: dict.fromkeys(OUTCOMES, 0.0))
+    attempts: int = 0
+
+    def add(self, outcomes: dict[str, int]) -> None:
+        new = sum(outcomes.values())
+        self.attempts += new
+        for name, count in self.counts.items():
+            self.counts[name] = count * (1 - 1 / MEMORY) ** new + outcomes.get(name, 0)
+
+    def share(self, outcome: str) -> float:
+        # The extra count keeps a few lucky attempts from mastering a stage.
+        return self.counts[outcome] / (sum(self.counts.values()) + 5 / (1 + self.attempts / MEMORY))
+
+
+class Curriculum:
+    def __init__(self, locator: Locator, stored: dict[str, Any] | None = None) -> None:
+        self.actions = b""
+        self.stages: list[int] = []  # the route's, in order, without its detours
+        self.names: dict[int, str] = {}
+        self.records: dict[int, Record] = {}
+        self._locator, self._graph = locator, Graph()
+        self._reached: set[int] = set()  # stages that have been in play
+        if stored:
+            self._graph.add(stored["moves"].tolist())
+            self.records = {stage: Record(**record) for stage, record in stored["records"].items()}
+            self._reached = set(stored["reached"])
+
+    def set_route(self, game: Game, profile: Profile | None, actions: bytes) -> Course:
+        """`game` is newly made, with no sticky actions."""
+        self.actions, self.names, self.stages = actions, {}, []
+        snapshots: dict[int, list[Snapshot]] = {}
+        visits = []  # (node, step)
+        for tracker in follow(game, profile, actions):
+            if not (waypoint := self._locator.locate(tracker)):
+                continue
+            stage, node = waypoint
+            visits.append((node, tracker.steps))
+            if stage in self.stages:
+                del self.stages[self.stages.index(stage) :]
+            self.stages.append(stage)
+            self.names.setdefault(stage, self._locator.describe(tracker))
+            self.records.setdefault(stage, Record())
+            kept = snapshots.setdefault(stage, [])
+            if not kept or tracker.steps - kept[-1].trail.steps >= SNAPSHOT_EVERY:
+                kept.append(Snapshot(game.save(), tracker.trail()))
+        self._graph.add([(a, b, t - s) for (a, s), (b, t) in zip(visits, [*visits[1:], visits[-1]], strict=True)])
+        self._goal = visits[-1][0]
+        return Course(snapshots)
+
+    def absorb(self, findings: Findings) -> None:
+        self._graph.add(findings.moves)
+        for stage in {stage for stage, _ in findings.outcomes}:
+            self.records[stage].add({name: findings.outcomes[stage, name] for name in OUTCOMES})
+
+    def plan(self) -> Plan:
+        nodes, distances = self._graph.towards(self._goal)
+        self._reached.update(self.stages[: self.mastered() + AHEAD])
+        weights = [
+            min(MOST_WEIGHT, LEAST_WEIGHT + 1 - self.records[stage].share("passed")) * (stage in self._reached)
+            for stage in self.stages
+        ]
+        return Plan(nodes, distances, self.stages, weights)
+
+    def mastered(self) -> int:
+        """How many stages from the start are passed more often than not."""
+        passes = (self.records[stage].share("passed") for stage in self.stages)
+        return next((n for n, share in enumerate(passes) if share < MASTERED), len(self.stages))
+
+    def in_play(self) -> list[int]:
+        return [stage for stage in self.stages if stage in self._reached]
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "actions": list(self.actions),
+            "moves": self._graph.moves(),
+            "records": {stage: vars(record) for stage, record in self.records.items()},
+            "reached": list(self._reached),
+        }

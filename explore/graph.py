@@ -1,0 +1,45 @@
+"""Moves that have been seen between nodes, and how far each node is from the route's end."""
+
+from array import array
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+Move = tuple[int, int, int]  # (from, to, steps)
+
+
+class Graph:
+    def __init__(self) -> None:
+        self._numbers: dict[int, int] = {}
+        self._edges: dict[int, int] = {}  # where in the arrays below, by the two ends' numbers
+        self._sources, self._targets, self._steps = array("i"), array("i"), array("i")
+
+    def add(self, moves: list[Move]) -> None:
+        numbers = self._numbers
+        for source, target, steps in moves:
+            a, b = numbers.setdefault(source, len(numbers)), numbers.setdefault(target, len(numbers))
+            edge = self._edges.setdefault(a << 32 | b, len(self._steps))
+            if edge == len(self._steps):
+                self._sources.append(a)
+                self._targets.append(b)
+                self._steps.append(steps)
+            elif steps < self._steps[edge]:
+                self._steps[edge] = steps
+
+    def towards(self, goal: int) -> tuple[NDArray[np.int64], NDArray[Any]]:
+        """The nodes that lead to `goal`, and their distances from it."""
+        nodes, count = np.fromiter(self._numbers, np.int64), len(self._numbers)
+        ends = np.array(self._targets), np.array(self._sources)
+        backwards = csr_array((np.array(self._steps), ends), shape=(count, count))
+        distances = dijkstra(backwards, indices=self._numbers[goal])
+        leads = np.isfinite(distances)
+        return nodes[leads], distances[leads]
+
+    def moves(self) -> NDArray[np.int64]:
+        """[edges, 3], as `add` takes them."""
+        nodes = np.fromiter(self._numbers, np.int64)
+        ends = nodes[np.array(self._sources, int)], nodes[np.array(self._targets, int)]
+        return np.stack([*ends, np.array(self._steps, np.int64)], axis=1)

@@ -1,0 +1,95 @@
+"""An actor's copy of the curriculum: where episodes start, and what it has to tell in return."""
+
+import random
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .waypoints import Snapshot
+
+Outcome = Literal["passed", "died", "stalled", "strayed"]
+# Snapshots that the policy made itself: on entering a stage, on coming back to life in it, and
+# shortly before failing in it.
+Kind = Literal["entry", "respawn", "trouble"]
+SHARES = {"route": 0.25, "entry": 0.35, "respawn": 0.15, "trouble": 0.25}
+KEPT = 24  # snapshots of each kind for each stage
+REPORT_EVERY = 32  # outcomes
+
+
+class Course(NamedTuple):
+    """Command: the route to learn, as snapshots along each of its stages."""
+
+    snapshots: dict[int, list[Snapshot]]
+
+
+class Plan(NamedTuple):
+    """Command: the present distances, and how much to practise each stage."""
+
+    nodes: NDArray[np.int64]
+    distances: NDArray[Any]
+    stages: list[int]  # in the order in which they are played
+    weights: list[float]
+
+
+class Findings(NamedTuple):
+    """Event: what an actor's episodes have shown since its last report."""
+
+    moves: list[tuple[int, int, int]]
+    outcomes: Counter[tuple[int, Outcome]]
+
+
+class Guide:
+    def __init__(self, report: Callable[[Findings], None]) -> None:
+        self.distances: dict[int, float] = {}
+        self.order: dict[int, int] = {}  # each stage's place on the way
+        self._report = report
+        self._route: dict[int, list[Snapshot]] = {}
+        self._weights: list[float] = []
+        self._own: defaultdict[tuple[int, str], deque[Snapshot]] = defaultdict(lambda: deque(maxlen=KEPT))
+        self._shortest: dict[int, int] = {}  # of the moves that have been reported
+        self._findings = Findings([], Counter())
+
+    def follow(self, command: Course | Plan) -> None:
+        if isinstance(command, Course):
+            self._route = command.snapshots
+            self.order, self._weights = {}, []
+        else:
+            self.distances = dict(zip(command.nodes.tolist(), command.distances.tolist(), strict=True))
+            self.order = {stage: place for place, stage in enumerate(command.stages)}
+            self._weights = command.weights
+
+    def on_route(self, stage: int) -> bool:
+        return stage in self._route
+
+    def pick(self, rng: random.Random) -> tuple[Snapshot | None, bool]:
+        """A start (None for the game's own), and whether it makes a fair test of its stage."""
+        if not self._weights:
+            return None, True
+        (stage,) = rng.choices(list(self.order), self._weights)
+        (kind,) = rng.choices(list(SHARES), list(SHARES.values()))
+        if kind == "entry" and self.order[stage] == 0:
+            return None, True
+        if own := self._own.get((stage, kind)):
+            return rng.choice(own), kind != "trouble"
+        if kind == "entry":
+            return self._route[stage][0], True
+        return rng.choice(self._route[stage]), False
+
+    def keep(self, stage: int, kind: Kind, snapshot: Snapshot) -> None:
+        self._own[stage, kind].append(snapshot)
+
+    def note_moves(self, moves: list[tuple[int, int, int]]) -> None:
+        for source, target, steps in moves:
+            pair = source - 2 * target
+            if steps < self._shortest.get(pair, steps + 1):
+                self._shortest[pair] = steps
+                self._findings.moves.append((source, target, steps))
+
+    def note_outcome(self, stage: int, outcome: Outcome) -> None:
+        self._findings.outcomes[stage, outcome] += 1
+        if self._findings.outcomes.total() >= REPORT_EVERY:
+            self._report(self._findings)
+            self._findings = Findings([], Counter())

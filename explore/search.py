@@ -1,0 +1,126 @@
+"""The main process's half of the search: hands out rollouts and takes in what they found."""
+
+import random
+from typing import Any
+
+import numpy as np
+
+from ..config import GameConfig, SearchConfig, UserError
+from ..envs import make_exact_game
+from ..envs.game import Pixels
+from ..envs.profiles import PROFILES
+from .archive import Archive
+from .cell import Cell
+from .cells import Cells, PixelCells, RamCells
+from .merits import MeritTable
+from .refit import Refit
+from .rollouts import Job, Rollout, visit_here
+from .routes import Route
+from .selection import SELECTIONS
+from .states import StateCodec, restores_exactly
+from .storage import load_cells, rebuild_states, store_cells
+from .trail import Tracker
+from .verify import Replay, Verifier
+
+VERSION = 1  # of the stored search
+JOB_SIZE = 12  # rollouts
+VERIFY_SHARE = 40  # steps searched for each one replayed
+
+
+def require_searchable(rules: GameConfig) -> None:
+    if not restores_exactly(make_exact_game(rules), make_exact_game(rules)):
+        raise UserError(
+            f"{rules.game} cannot be searched: the emulator does not restore its states exactly, "
+            "so a route that was found would not replay. Use --method ppo."
+        )
+
+
+class Search:
+    def __init__(
+        self,
+        rules: GameConfig,
+        config: SearchConfig,
+        merits: MeritTable,
+        seed: int,
+        stored: dict[str, Any] | None = None,
+    ) -> None:
+        self.profile = PROFILES.get(rules.game)
+        self._config = config
+        self._game = make_exact_game(rules)
+        self._codec = StateCodec(self._game.save())
+        self._verifier = Verifier(lambda: make_exact_game(rules), self.profile)
+        counters = stored or {}
+        self.steps: int = counters.get("steps", 0)
+        self.iterations: int = counters.get("iterations", 0)
+        self.capped: int = counters.get("capped", 0)
+        self.rebuilt = False
+        first_size = PixelCells(config.cell_width, config.cell_height, config.cell_depth)
+        self._refit = Refit(first_size, counters.get("notches", 0))
+        self._rng = random.Random(f"{seed} {self.steps}")
+        cells = self._load(stored) if stored else [self._root()]
+        selection = SELECTIONS[config.selection](config, self._rng)
+        self.archive = Archive(cells, selection, merits, config.max_cells)
+        if stored:
+            self._verifier.finish(Route(None, bytes(stored["route"])))
+
+    @property
+    def cells(self) -> Cells:
+        return RamCells() if self._config.cells == "ram" else self._refit.cells()
+
+    @property
+    def best(self) -> Replay:
+        """The best route that has been replayed."""
+        return self._verifier.best
+
+    def _root(self) -> Cell:
+        tracker = Tracker(self._game, self.profile)
+        return Cell(*visit_here(0, tracker, self.cells, self._codec), Route())
+
+    def _load(self, stored: dict[str, Any]) -> list[Cell]:
+        if stored["version"] > VERSION:
+            raise UserError(f"The archive is from a newer Joyride (format {stored['version']}).")
+        cells = load_cells(stored["cells"])
+        same_start = stored["first_state"].tobytes() == self._codec.first
+        if same_start and stored["fingerprint"] == self._game.fingerprint:
+            return cells
+        self.rebuilt = True
+        return rebuild_states(cells, self._game, self.profile, self._codec)
+
+    def job(self) -> tuple[list[Cell], Job]:
+        starts = self.archive.choose(JOB_SIZE)
+        states = [(cell.state, cell.trail) for cell in starts]
+        return starts, Job(states, self.cells, self._codec.first, self._rng.getrandbits(64))
+
+    def absorb(self, starts: list[Cell], rollouts: list[Rollout]) -> None:
+        found = sum(self.archive.absorb(*pair) for pair in zip(starts, rollouts, strict=True))
+        steps = sum(len(rollout.actions) for rollout in rollouts)
+        self.steps += steps
+        self.iterations += len(rollouts)
+        self.capped += sum(rollout.capped for rollout in rollouts)
+        if self._config.refit:
+            self._refit.note(steps, found)
+        best = self.archive.best
+        self._verifier.advance(best.route, best.trail.score, 1 + steps // VERIFY_SHARE)
+
+    def verify(self) -> Replay:
+        """Replay the archive's best route now."""
+        self._verifier.finish(self.archive.best.route)
+        return self.best
+
+    def picture(self, cell: Cell) -> Pixels:
+        self._game.restore(self._codec.unpack(cell.state))
+        self._game.advance(0)
+        return self._game.screen()
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "version": VERSION,
+            "fingerprint": self._game.fingerprint,
+            "first_state": np.frombuffer(bytearray(self._codec.first), np.uint8),
+            "cells": store_cells(list(self.archive.cells.values())),
+            "route": list(self.verify().actions),
+            "steps": self.steps,
+            "iterations": self.iterations,
+            "capped": self.capped,
+            "notches": self._refit.notches,
+        }

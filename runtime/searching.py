@@ -1,0 +1,123 @@
+"""The search as a method: keeps the actors supplied with rollouts, and reports what they find."""
+
+import json
+from collections import deque
+from typing import Any
+
+from ..actors.actor import Explored
+from ..envs.game import Pixels
+from ..explore.cell import Cell
+from ..explore.cells import PixelCells
+from ..explore.search import Search
+from .checkpoints import to_arrays, to_tensors
+from .display import short
+from .fleet import Joined
+from .folder import write_text
+from .links import Link
+from .method import Setup
+
+JOBS_AHEAD = 2  # for each actor, so that it never waits for the next
+ROUTE_VERSION = 1
+
+
+class Searching:
+    def __init__(self, setup: Setup, state: dict[str, Any]) -> None:
+        config, merits, stored = setup.config, setup.brief.merits, state.get("search")
+        assert merits
+        self._setup = setup
+        setup.fleet.grow(setup.sizing.searchers)
+        self.search = Search(config.game, config.search, merits, config.run.seed, to_arrays(stored))
+        if self.search.rebuilt:
+            setup.say("The archive is from another emulator or ROM, and was rebuilt from its actions.")
+        self._history: list[list[float]] = stored["history"] if stored else []
+        self._jobs: dict[Link, deque[list[Cell]]] = {}
+        self._running = False
+        self._stored: dict[str, Any] | None = None  # the last `state`, until the search moves on
+
+    @property
+    def steps(self) -> int:
+        return self.search.steps
+
+    @property
+    def frames(self) -> int:
+        return self.steps * self._setup.config.game.frame_skip
+
+    def start(self) -> None:
+        self._running = True
+
+    def stop(self) -> None:
+        self._running = False
+
+    def handle(self, link: Link, event: object) -> None:
+        if isinstance(event, Joined):
+            self._jobs = {old: jobs for old, jobs in self._jobs.items() if old.index != link.index}
+            self._jobs[link] = deque()
+        elif isinstance(event, Explored):
+            capped = self.search.capped
+            self.search.absorb(self._jobs[link].popleft(), event.rollouts)
+            self._stored = None
+            if self.search.capped and not capped:
+                self._setup.say("A bonus room outlasted its timer. Points past that are not counted.")
+
+    def tick(self) -> None:
+        for link, jobs in self._jobs.items():
+            while self._running and len(jobs) < JOBS_AHEAD:
+                starts, job = self.search.job()
+                jobs.append(starts)
+                link.send(job)
+
+    def _counts(self) -> dict[str, float]:
+        archive = self.search.archive
+        return {
+            "iterations": self.search.iterations,
+            "cells": len(archive.cells),
+            "frames": self.frames,
+            "rooms": len(archive.rooms),
+            "best_score": self.search.best.score,
+        }
+
+    def _remember(self) -> None:
+        counts = self._counts()
+        self._history.append([self._setup.budget.seconds(), counts["cells"], counts["best_score"]])
+
+    def measure(self, seconds: float) -> dict[str, float]:
+        self._remember()
+        curves = self._counts()
+        if isinstance(cells := self.search.cells, PixelCells):
+            curves |= {"cell_width": cells.width, "cell_depth": cells.depth}
+        return {f"search/{name}": value for name, value in curves.items()}
+
+    def status(self) -> str:
+        counts = self._counts()
+        names = ["iterations", "cells", "frames"] + ["rooms"] * bool(self.search.profile)
+        parts = [f"{short(counts[name])} {name}" for name in names]
+        return f"search: {', '.join(parts)}, best route {counts['best_score']:,.0f}"
+
+    def pictures(self) -> list[tuple[str, Pixels]]:
+        cells = {"best": self.search.archive.best, "newest": self.search.archive.newest}
+        return [(f"{name} cell", self.search.picture(cell)) for name, cell in cells.items()]
+
+    def state(self) -> dict[str, Any]:
+        if self._stored is None:
+            self._stored = to_tensors(self.search.state())
+            self._write_route()
+        return {"search": self._stored | {"history": self._history}}
+
+    def _write_route(self) -> None:
+        game, best = self._setup.config.game, self.search.best
+        rules = {name: getattr(game, name) for name in ("frame_skip", "full_actions", "mode", "difficulty")}
+        route = {"version": ROUTE_VERSION, "game": game.game, "score": best.score, **rules}
+        write_text(self._setup.folder / "route.json", json.dumps(route | {"actions": list(best.actions)}))
+
+    def summary(self) -> dict[str, Any]:
+        more = {"levels_finished": self.search.best.levels, "capped_rollouts": self.search.capped}
+        return {"search": self._counts() | more}
+
+    def finish(self) -> None:
+        from .figures import draw_map, draw_progress  # matplotlib takes half a second to load
+
+        folder = self._setup.folder
+        self._remember()
+        draw_progress(folder / "search.png", self._setup.config.game.game, self._history)
+        if self.search.archive.rooms:
+            draw_map(folder / "map.png", self.search)
