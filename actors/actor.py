@@ -120,7 +120,9 @@ class Actor:
             game = make_game(config.game, seed)
             return WholeGame(game, profile, self._report, config.learner.temperature)
         game = make_game(replace(config.game, noops=max(config.game.noops, LATE_START)), seed)
-        return RouteTask(game, profile, make_locator(config.search), self._guide, config.route, seed)
+        return RouteTask(
+            game, profile, make_locator(config.search), self._guide, config.route, seed
+        )
 
     def _explore(self, job: Job) -> None:
         if not self._explorer:

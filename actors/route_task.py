@@ -73,7 +73,9 @@ class RouteTask:
         if stalled:
             self._fail("stalled")
         # Cut only between stages, so that long and short attempts count alike.
-        cut = stalled or (self._stage != stage and tracker.steps - self._began > config.episode_steps)
+        cut = stalled or (
+            self._stage != stage and tracker.steps - self._began > config.episode_steps
+        )
         return pay, cut, cut
 
     def _arrive(self, waypoint: Waypoint) -> float:
@@ -126,7 +128,9 @@ class RouteTask:
             if self.game.ended():
                 return
             self._tracker.note(self.game.advance(NOOP))
-            if not self._locator.dying(self._tracker) and (at := self._locator.locate(self._tracker)):
+            if not self._locator.dying(self._tracker) and (
+                at := self._locator.locate(self._tracker)
+            ):
                 if at.stage in self._guide.order:
                     self._guide.keep(at.stage, "respawn", self._snapshot())
                 return

@@ -13,7 +13,7 @@ class Profile(ABC):
 
     @abstractmethod
     def position(self, ram: memoryview) -> tuple[int, int] | None:
-        """The player's (x, y) on the screen, or None where no state should be kept."""
+        """The player's (x, y) on the screen, or None in the air and between rooms."""
 
     @abstractmethod
     def dying(self, ram: memoryview) -> bool: ...
@@ -28,6 +28,10 @@ class Profile(ABC):
 
     def in_bonus_room(self, ram: memoryview) -> bool:
         """Whether the player is where points keep coming until a timer ends."""
+        return False
+
+    def dark(self, ram: memoryview) -> bool:
+        """Whether the room cannot be seen, for want of something that can be fetched first."""
         return False
 
     def map_square(self, room: int) -> tuple[int, int]:
@@ -49,9 +53,6 @@ class Montezuma(Profile):
         # At the screen's edge the room has changed and the position has not, or the reverse.
         if airborne or not (3 <= x <= 149 and 138 <= y <= 251):
             return None
-        # Without the torch the bottom floor is dark: a search could cross it, but no policy.
-        if ram[57] == 0 and ram[3] > 15 and not ram[65] & self.TORCH:
-            return None
         return x + 4, 320 - y
 
     def dying(self, ram: memoryview) -> bool:
@@ -65,6 +66,9 @@ class Montezuma(Profile):
 
     def in_bonus_room(self, ram: memoryview) -> bool:
         return ram[3] == 15
+
+    def dark(self, ram: memoryview) -> bool:
+        return ram[57] == 0 and ram[3] > 15 and not ram[65] & self.TORCH
 
     def map_square(self, room: int) -> tuple[int, int]:
         row = sum(room >= first for first in (3, 8, 15))  # a pyramid of 3, 5, 7 and 9 rooms

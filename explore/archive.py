@@ -4,7 +4,6 @@ import heapq
 from collections.abc import Iterable
 
 from .cell import Cell
-from .cells import Region
 from .merits import MeritTable, merit
 from .rollouts import Rollout, Visit
 from .routes import Route
@@ -21,20 +20,16 @@ class Archive:
         self.cells: dict[int, Cell] = {}
         self.rooms: set[tuple[int, int]] = set()  # (level, room)
         self._selection, self._merits, self._max_cells = selection, merits, max_cells
-        self._regions: dict[Region, Region] = {}  # so that equal regions are one object
         for cell in cells:
             if not self.cells:
                 self.root = self.best = self.newest = cell
             self._keep(cell)
 
-    def choose(self, count: int) -> list[Cell]:
-        chosen: list[Cell] = []
-        while len(chosen) < count:
-            chosen += self._selection.choose(count - len(chosen))
-        for cell in chosen:
-            cell.chosen += 1
-            cell.fruitless += 1
-        return chosen
+    def choose(self) -> Cell:
+        cell = self._selection.choose()
+        cell.chosen += 1
+        cell.fruitless += 1
+        return cell
 
     def absorb(self, start: Cell, rollout: Rollout) -> int:
         """Take in what a rollout saw. Returns how many new cells it found."""
@@ -71,7 +66,6 @@ class Archive:
         return news
 
     def _keep(self, cell: Cell) -> None:
-        cell.region = self._regions.setdefault(cell.region, cell.region)
         self.cells[cell.key] = cell
         self._merits.set(cell.key, merit(cell.trail))
         self._selection.enter(cell)
@@ -82,7 +76,6 @@ class Archive:
 
     def _judge(self, cell: Cell, rollout: Rollout, found: bool) -> None:
         """Reward the cell that a rollout began in, or drop it if it turns out to be dying."""
-        self._selection.credit(cell.region, found)
         if not cell.ticket:  # replaced or dropped while the rollout ran
             return
         if found:

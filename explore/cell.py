@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from .cells import Region
 from .routes import Route
 from .trail import Place, Trail
 
@@ -12,11 +11,12 @@ class Cell:
     key: int
     state: bytes  # packed
     trail: Trail
-    region: Region
+    progress: float
+    area: int
     place: Place | None
     route: Route
     seen: int = 0  # rollouts that passed through it
     chosen: int = 0
     fruitless: int = 0  # times chosen since it led to something new
     deaths: tuple[int, ...] | None = ()  # when its rollouts died, while all did so at one step
-    ticket: int = 0  # its valid entry in a lottery; 0 for none
+    ticket: int = 0  # its valid entry in the selection's queue; 0 for none

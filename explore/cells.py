@@ -2,21 +2,13 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numba
 import numpy as np
 
 from ..envs.game import Pixels
 from .trail import Tracker
-
-
-class Region(NamedTuple):
-    """Cells that are explored together. Selection favours regions with more progress."""
-
-    progress: float
-    area: int  # the same for one room, whatever the player has done
-    variant: int  # tells apart regions that are otherwise alike
 
 
 class Cells(Protocol):
@@ -29,7 +21,8 @@ class Cells(Protocol):
     def key(self, tracker: Tracker) -> int | None:
         """The cell that the game is in, or None if this is no state to return to."""
 
-    def region(self, tracker: Tracker) -> Region: ...
+    def standing(self, tracker: Tracker) -> tuple[float, int]:
+        """How far along in the game this is, and its area: one spot whatever was done before, or 0."""
 
 
 def digest(data: bytes) -> int:
@@ -41,22 +34,26 @@ def digest(data: bytes) -> int:
 class RamCells:
     """The square that the player stands on, with what it carries and where it found things."""
 
+    lit_only: bool  # leave out what a search could cross but no policy could see
     margin = 0
 
     def dying(self, t: Tracker) -> bool:
         return t.dying
 
     def key(self, t: Tracker) -> int | None:
-        if t.position is None:
+        if t.position is None or (self.lit_only and t.dark):
             return None
         x, y = t.position
-        clock = t.bonus_steps // 16  # scores in a bonus room only compare at equal times
-        return digest(b"%d %d %d %d %d %d %d" % (t.level, t.room, t.items, t.finds, x // 8, y // 8, clock))
+        # Gates and floors come and go, and the quickest arrival is seldom the well-timed one.
+        # In a bonus room, scores only compare at equal times.
+        time = t.bonus_steps // 16 if t.bonus_steps else t.steps // 8 % 4
+        return digest(b"%d " * 7 % (t.level, t.room, t.items, t.finds, x // 8, y // 8, time))
 
-    def region(self, t: Tracker) -> Region:
+    def standing(self, t: Tracker) -> tuple[float, int]:
         # An item still in hand is worth more than one spent, which may have been wasted.
         progress = 1000 * t.level + 2 * t.finds.bit_count() + t.items.bit_count()
-        return Region(progress, 1000 * t.level + t.room, digest(b"%d %d" % (t.items, t.finds)))
+        x, y = t.position or (0, 0)
+        return progress, digest(b"%d " * 4 % (t.level, t.room, x // 16, y // 16))
 
 
 @dataclass(frozen=True)
@@ -74,14 +71,15 @@ class PixelCells:
     def key(self, t: Tracker) -> int:
         return digest(_shrink(t.game.gray_screen(), self.height, self.width, self.depth).tobytes())
 
-    def region(self, t: Tracker) -> Region:
-        return Region(t.score, 0, 0)
+    def standing(self, t: Tracker) -> tuple[float, int]:
+        return t.score, 0
 
     def scaled(self, notches: int) -> "PixelCells":
         """Finer cells for positive `notches`, coarser for negative."""
-        factor = 1.2**notches
+        # Mostly by depth: more grays show a small player, more squares mostly show more enemies.
+        factor = 1.25 ** int(notches / 3)
         width, height = (min(80, max(1, round(n * factor))) for n in (self.width, self.height))
-        return PixelCells(width, height, min(256, max(2, round(self.depth * factor))))
+        return PixelCells(width, height, min(256, max(2, round(self.depth * 2 ** (notches / 2)))))
 
 
 @numba.njit(cache=True)

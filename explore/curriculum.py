@@ -67,7 +67,12 @@ class Curriculum:
             kept = snapshots.setdefault(stage, [])
             if not kept or tracker.steps - kept[-1].trail.steps >= SNAPSHOT_EVERY:
                 kept.append(Snapshot(game.save(), tracker.trail()))
-        self._graph.add([(a, b, t - s) for (a, s), (b, t) in zip(visits, [*visits[1:], visits[-1]], strict=True)])
+        self._graph.add(
+            [
+                (a, b, t - s)
+                for (a, s), (b, t) in zip(visits, [*visits[1:], visits[-1]], strict=True)
+            ]
+        )
         self._goal = visits[-1][0]
         return Course(snapshots)
 
@@ -80,7 +85,8 @@ class Curriculum:
         nodes, distances = self._graph.towards(self._goal)
         self._reached.update(self.stages[: self.mastered() + AHEAD])
         weights = [
-            min(MOST_WEIGHT, LEAST_WEIGHT + 1 - self.records[stage].share("passed")) * (stage in self._reached)
+            min(MOST_WEIGHT, LEAST_WEIGHT + 1 - self.records[stage].share("passed"))
+            * (stage in self._reached)
             for stage in self.stages
         ]
         return Plan(nodes, distances, self.stages, weights)

@@ -48,7 +48,9 @@ class Guide:
         self._report = report
         self._route: dict[int, list[Snapshot]] = {}
         self._weights: list[float] = []
-        self._own: defaultdict[tuple[int, str], deque[Snapshot]] = defaultdict(lambda: deque(maxlen=KEPT))
+        self._own: defaultdict[tuple[int, str], deque[Snapshot]] = defaultdict(
+            lambda: deque(maxlen=KEPT)
+        )
         self._shortest: dict[int, int] = {}  # of the moves that have been reported
         self._findings = Findings([], Counter())
 
@@ -57,7 +59,9 @@ class Guide:
             self._route = command.snapshots
             self.order, self._weights = {}, []
         else:
-            self.distances = dict(zip(command.nodes.tolist(), command.distances.tolist(), strict=True))
+            self.distances = dict(
+                zip(command.nodes.tolist(), command.distances.tolist(), strict=True)
+            )
             self.order = {stage: place for place, stage in enumerate(command.stages)}
             self._weights = command.weights
 

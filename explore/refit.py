@@ -2,8 +2,8 @@
 
 from .cells import PixelCells
 
-WINDOW = 25_000  # steps
-FEW, MANY = 1.0, 20.0  # new cells per thousand steps
+WINDOW = 10_000  # steps
+FEW, MANY = 10, 80  # new cells per thousand steps
 MOST_NOTCHES = 6
 
 

@@ -1,15 +1,19 @@
 """The actors' half of the search: return to a state, act at random, report what was seen."""
 
+import math
 import random
 from typing import NamedTuple
 
 from ..config import SearchConfig
 from ..envs.game import Game
 from ..envs.profiles import Profile
-from .cells import Cells, Region
+from .cells import Cells
 from .merits import MeritTable, merit
 from .states import StateCodec
 from .trail import Place, Tracker, Trail
+
+
+LONGEST = 3  # times the usual length, for a rollout that keeps finding new cells
 
 
 class Job(NamedTuple):
@@ -27,7 +31,8 @@ class Visit(NamedTuple):
     key: int
     state: bytes
     trail: Trail
-    region: Region
+    progress: float
+    area: int
     place: Place | None
 
 
@@ -41,7 +46,7 @@ class Rollout(NamedTuple):
 
 def visit_here(key: int, tracker: Tracker, cells: Cells, codec: StateCodec) -> Visit:
     state = codec.pack(tracker.game.save())
-    return Visit(key, state, tracker.trail(), cells.region(tracker), tracker.place())
+    return Visit(key, state, tracker.trail(), *cells.standing(tracker), tracker.place())
 
 
 class Explorer:
@@ -68,7 +73,8 @@ class Explorer:
         actions, visits = bytearray(), []
         scores: dict[int, float] = {}  # a later visit is only better if it has scored since
         action, died = rng.randrange(choices), False
-        for _ in range(self._config.rollout):
+        length = patience = self._config.rollout
+        while len(actions) < length:
             if rng.random() >= self._config.hold:
                 action = rng.randrange(choices)
             actions.append(action)
@@ -80,7 +86,10 @@ class Explorer:
             if key is None or (key in scores and scores[key] >= tracker.score):
                 continue
             scores[key] = tracker.score
-            if merit(tracker.trail()) > self._merits.get(key):
+            best = self._merits.get(key)
+            if merit(tracker.trail()) > best:
                 visits.append(visit_here(key, tracker, cells, codec))
+            if best == -math.inf:
+                length = min(len(actions) + patience, LONGEST * patience)
         alive = [v for v in visits if v.trail.steps + cells.margin <= tracker.steps]
         return Rollout(bytes(actions), set(scores), alive, died, tracker.farming)

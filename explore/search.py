@@ -23,7 +23,7 @@ from .trail import Tracker
 from .verify import Replay, Verifier
 
 VERSION = 1  # of the stored search
-JOB_SIZE = 12  # rollouts
+JOB_SIZE = 24  # rollouts
 VERIFY_SHARE = 40  # steps searched for each one replayed
 
 
@@ -43,9 +43,10 @@ class Search:
         merits: MeritTable,
         seed: int,
         stored: dict[str, Any] | None = None,
+        for_policy: bool = False,
     ) -> None:
         self.profile = PROFILES.get(rules.game)
-        self._config = config
+        self._config, self._for_policy = config, for_policy
         self._game = make_exact_game(rules)
         self._codec = StateCodec(self._game.save())
         self._verifier = Verifier(lambda: make_exact_game(rules), self.profile)
@@ -65,7 +66,7 @@ class Search:
 
     @property
     def cells(self) -> Cells:
-        return RamCells() if self._config.cells == "ram" else self._refit.cells()
+        return RamCells(self._for_policy) if self._config.cells == "ram" else self._refit.cells()
 
     @property
     def best(self) -> Replay:
@@ -87,7 +88,7 @@ class Search:
         return rebuild_states(cells, self._game, self.profile, self._codec)
 
     def job(self) -> tuple[list[Cell], Job]:
-        starts = self.archive.choose(JOB_SIZE)
+        starts = [self.archive.choose() for _ in range(JOB_SIZE)]
         states = [(cell.state, cell.trail) for cell in starts]
         return starts, Job(states, self.cells, self._codec.first, self._rng.getrandbits(64))
 

@@ -1,47 +1,36 @@
-"""Which cell to explore from next, in time that does not grow with the archive."""
+"""Which cell to explore from next, at a cost logarithmic in the size of the archive."""
 
+import bisect
 import heapq
 import itertools
 import random
-from collections.abc import Callable
-from typing import Protocol
-
-import numpy as np
+from abc import ABC, abstractmethod
+from collections import Counter
 
 from ..config import SearchConfig
 from .cell import Cell
-from .cells import Region
 
 
-class Selection(Protocol):
-    def enter(self, cell: Cell) -> None:
-        """Take in a cell that is new, or whose weight has risen or region has changed."""
-
-    def choose(self, count: int) -> list[Cell]: ...
-
-    def credit(self, region: Region, found: bool) -> None:
-        """Learn whether a rollout from a region found something new."""
-
-    def weight(self, cell: Cell) -> float: ...
-
-
-class Lottery:
+class Selection(ABC):
     """Draws cells in proportion to weights that may fall at any time without notice.
 
     Each cell waits for an exponential time at the rate of its weight, and the first one due wins.
     One whose weight has fallen since wins only with the ratio of the two, which keeps it exact.
     """
 
-    _tickets = itertools.count(1)
-
-    def __init__(self, weight: Callable[[Cell], float], rng: random.Random) -> None:
-        self._weight, self._rng = weight, rng
-        self._queue: list[tuple[float, int, float, Cell]] = []
+    def __init__(self, config: SearchConfig, rng: random.Random) -> None:
+        self._config, self._rng = config, rng
+        self._queue: list[tuple[float, int, float, Cell]] = []  # (due, ticket, weight, cell)
+        self._tickets = itertools.count(1)
         self._now = 0.0
         self._sweep_at = 64
 
+    @abstractmethod
+    def weight(self, cell: Cell) -> float: ...
+
     def enter(self, cell: Cell) -> None:
-        weight, cell.ticket = self._weight(cell), next(self._tickets)
+        """Take in a cell that is new, or whose weight has risen."""
+        weight, cell.ticket = self.weight(cell), next(self._tickets)
         due = self._now + self._rng.expovariate(weight)
         heapq.heappush(self._queue, (due, cell.ticket, weight, cell))
         if len(self._queue) > self._sweep_at:
@@ -49,22 +38,17 @@ class Lottery:
             heapq.heapify(self._queue)
             self._sweep_at = 64 + len(self._queue) * 3 // 2
 
-    def draw(self) -> Cell | None:
-        while self._queue:
+    def choose(self) -> Cell:
+        while True:
             self._now, ticket, weight, cell = heapq.heappop(self._queue)
             if ticket == cell.ticket:
                 self.enter(cell)
-                if self._rng.random() * weight <= self._weight(cell):
+                if self._rng.random() * weight <= self.weight(cell):
                     return cell
-        return None
 
 
-class Counts:
+class Counts(Selection):
     """The first Go-Explore paper's rule: a weight and a power for each of the three counts."""
-
-    def __init__(self, config: SearchConfig, rng: random.Random) -> None:
-        self._config = config
-        self._lottery = Lottery(self.weight, rng)
 
     def weight(self, cell: Cell) -> float:
         c = self._config
@@ -75,81 +59,32 @@ class Counts:
             + 1e-5
         )
 
-    def enter(self, cell: Cell) -> None:
-        self._lottery.enter(cell)
 
-    def choose(self, count: int) -> list[Cell]:
-        return [cell for _ in range(count) if (cell := self._lottery.draw())]
-
-    def credit(self, region: Region, found: bool) -> None:
-        pass
-
-
-class Frontier:
-    """Picks a region that is far along and still yields, then a little-known cell in it."""
-
-    RANK_POWER = 2.0
-    PATIENCE = 20  # fruitless rollouts after which a region's weight has fallen by IDLE_POWER halvings
-    IDLE_POWER = 1.5
-    EFFORT_POWER = 0.5
+class Frontier(Selection):
+    """Favours cells that are little known, far along in the game, and in little-tried areas."""
 
     def __init__(self, config: SearchConfig, rng: random.Random) -> None:
-        self._rng = rng
-        self._numbers: dict[Region, int] = {}
-        self._areas: dict[int, int] = {}
-        self._lotteries: list[Lottery] = []
-        self._regions = np.zeros(64, [("progress", float), ("area", int), ("idle", float)])
-        self._effort = np.zeros(0)  # rollouts from each area
-        self._rank = np.zeros(0)  # of each region: how many distinct progresses are above it
+        super().__init__(config, rng)
+        self._tiers: list[float] = []  # every progress so far, in rising order
+        self._effort: Counter[int] = Counter()  # rollouts from each area
 
     def weight(self, cell: Cell) -> float:
-        return 1 / ((1 + cell.seen) * (1 + cell.fruitless / 2))
+        # By rank, so that it suits any scale of score, and a dead end on top never takes all.
+        rank = 1 + len(self._tiers) - bisect.bisect(self._tiers, cell.progress)
+        known = (1 + cell.seen) * (1 + cell.fruitless / 2) * (1 + self._effort[cell.area])
+        return 1 / (rank**3 * known)
 
     def enter(self, cell: Cell) -> None:
-        number = self._numbers.get(cell.region)
-        if number is None:
-            number = self._add(cell.region)
-        if not cell.chosen and cell.seen <= 1:
-            self._regions["idle"][number] = 0
-        self._lotteries[number].enter(cell)
+        above = bisect.bisect(self._tiers, cell.progress)
+        if not above or self._tiers[above - 1] != cell.progress:
+            self._tiers.insert(above, cell.progress)
+        super().enter(cell)
 
-    def _add(self, region: Region) -> int:
-        number = self._numbers[region] = len(self._numbers)
-        if region.area not in self._areas:
-            self._areas[region.area] = len(self._areas)
-            self._effort = np.append(self._effort, 0)
-        if number == len(self._regions):
-            self._regions = np.resize(self._regions, 2 * number)
-        self._regions[number] = region.progress, self._areas[region.area], 0
-        self._lotteries.append(Lottery(self.weight, self._rng))
-        return number
-
-    def choose(self, count: int) -> list[Cell]:
-        regions = self._regions[: len(self._lotteries)]
-        if len(self._rank) != len(regions):
-            self._rank = np.unique(-regions["progress"], return_inverse=True)[1]
-        weights = (
-            (1.0 + self._rank) ** -self.RANK_POWER
-            * (1 + regions["idle"] / self.PATIENCE) ** -self.IDLE_POWER
-            * (1 + self._effort[regions["area"]] / self.PATIENCE) ** -self.EFFORT_POWER
-        )
-        totals = weights.cumsum()
-        chosen = []
-        for _ in range(count):
-            number = totals.searchsorted(self._rng.random() * totals[-1])
-            if cell := self._lotteries[number].draw():
-                chosen.append(cell)
-            else:  # better visits have moved all of its cells to other regions
-                regions["idle"][number] += self.PATIENCE + min(regions["idle"][number], 1e9)
-        return chosen
-
-    def credit(self, region: Region, found: bool) -> None:
-        self._effort[self._areas[region.area]] += 1
-        if not found:
-            self._regions["idle"][self._numbers[region]] += 1
+    def choose(self) -> Cell:
+        cell = super().choose()
+        if cell.area:
+            self._effort[cell.area] += 1
+        return cell
 
 
-SELECTIONS: dict[str, Callable[[SearchConfig, random.Random], Selection]] = {
-    "frontier": Frontier,
-    "counts": Counts,
-}
+SELECTIONS: dict[str, type[Selection]] = {"frontier": Frontier, "counts": Counts}

@@ -8,7 +8,6 @@ import numpy as np
 from ..envs.game import Game
 from ..envs.profiles import Profile
 from .cell import Cell
-from .cells import Region
 from .routes import Route, number_routes
 from .states import StateCodec
 from .trail import Place, Tracker, Trail
@@ -18,18 +17,16 @@ NOWHERE = Place(-1, 0, 0, 0, 0)
 
 def store_cells(cells: list[Cell]) -> dict[str, Any]:
     routes = number_routes(cell.route for cell in cells)
-    regions = {region: n for n, region in enumerate({cell.region for cell in cells})}
     finds = {mask: n for n, mask in enumerate({cell.trail.finds for cell in cells})}
-    links = [(c.key, routes[c.route], regions[c.region], finds[c.trail.finds]) for c in cells]
+    links = [(c.key, routes[c.route], c.area, finds[c.trail.finds]) for c in cells]
     return {
         "links": np.array(links, np.int64),
         "counts": np.array([(c.seen, c.chosen, c.fruitless) for c in cells], np.int64),
-        "trails": np.array([cell.trail[:4] for cell in cells], np.float64),
+        "trails": np.array([(*c.trail[:4], c.progress) for c in cells], np.float64),
         "places": np.array([cell.place or NOWHERE for cell in cells], np.int64),
         "states": _join([cell.state for cell in cells]),
         "parents": np.array([routes[r.parent] if r.parent else -1 for r in routes], np.int64),
         "chunks": _join([route.chunk for route in routes]),
-        "regions": [list(region) for region in regions],
         "finds": [hex(mask) for mask in finds],  # a mask can be wider than 64 bits
     }
 
@@ -38,16 +35,15 @@ def load_cells(stored: dict[str, Any]) -> list[Cell]:
     routes: list[Route] = []
     for parent, chunk in zip(stored["parents"].tolist(), _split(stored["chunks"]), strict=True):
         routes.append(Route(routes[parent] if parent >= 0 else None, chunk))
-    regions = [Region(*region) for region in stored["regions"]]
     masks = [int(mask, 16) for mask in stored["finds"]]
     tables = (map(np.ndarray.tolist, stored[n]) for n in ("links", "counts", "trails", "places"))
     cells = []
     for state, links, counts, numbers, where in zip(_split(stored["states"]), *tables, strict=True):
-        key, route, region, finds = links
-        score, steps, points, bonus_steps = numbers
+        key, route, area, finds = links
+        score, steps, points, bonus_steps, progress = numbers
         trail = Trail(score, int(steps), points, int(bonus_steps), masks[finds])
         place = Place(*where) if where[0] >= 0 else None
-        cells.append(Cell(key, state, trail, regions[region], place, routes[route], *counts))
+        cells.append(Cell(key, state, trail, progress, area, place, routes[route], *counts))
     return cells
 
 

@@ -34,7 +34,7 @@ class Tracker:
         """Start following the game from where it is now, which `trail` led to."""
         self.score, self.steps, self.points, self.bonus_steps, self.finds = trail
         self._lives = self.game.lives()
-        self.life_lost = self.dying = self.farming = False
+        self.life_lost = self.dying = self.farming = self.dark = False
         self.level = self.room = self.items = 0
         self.position: tuple[int, int] | None = None
         if self.profile:
@@ -63,6 +63,7 @@ class Tracker:
     def _read(self, profile: Profile, ram: memoryview) -> None:
         self.level, self.room = profile.level(ram), profile.room(ram)
         self.items, self.position = profile.items(ram), profile.position(ram)
+        self.dark = profile.dark(ram)
 
     def trail(self) -> Trail:
         return Trail(self.score, self.steps, self.points, self.bonus_steps, self.finds)

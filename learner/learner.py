@@ -86,7 +86,8 @@ class Learner:
         )
         stats = {
             "learner/lag": (self.version - unrolls.versions[:-1][valid]).mean(),
-            "learner/explained_variance": 1 - advantages[valid].var() / (returns[valid].var() + 1e-8),
+            "learner/explained_variance": 1
+            - advantages[valid].var() / (returns[valid].var() + 1e-8),
             "learner/reward_per_step": unrolls.rewards[valid].mean(),
         }
         if self._config.normalise_advantages:
@@ -95,7 +96,9 @@ class Learner:
         return Targets._make(torch.from_numpy(c).flatten().to(self.device) for c in columns), stats
 
     @torch.no_grad()
-    def _reconsider(self, unrolls: Unrolls, frames: Tensor, sources: Tensor) -> tuple[Floats, Floats]:
+    def _reconsider(
+        self, unrolls: Unrolls, frames: Tensor, sources: Tensor
+    ) -> tuple[Floats, Floats]:
         """The present policy's log-probabilities [T, B] and values [T + 1, B]."""
         passes = [self.policy(_stacks(frames, s)) for s in sources.split(self._config.minibatch)]
         logits, values = (torch.cat(parts).cpu() for parts in zip(*passes, strict=True))

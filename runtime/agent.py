@@ -68,7 +68,9 @@ class Agent:
         observation, (channels, *size) = np.asarray(observation), self.spec.frame
         shape = (self.spec.stack * channels, *size)
         if observation.shape != shape or observation.dtype != np.uint8:
-            raise ValueError(f"Expected uint8 {shape}, got {observation.dtype} {observation.shape}.")
+            raise ValueError(
+                f"Expected uint8 {shape}, got {observation.dtype} {observation.shape}."
+            )
         return int(_sample(self._player(greedy)(torch.tensor(observation)[None]), None))
 
     def rules(self, noops: int | None = None, max_frames: int | None = None) -> GameConfig:
@@ -93,7 +95,9 @@ class Agent:
         while stacks:
             logits, values = player.outputs(torch.from_numpy(np.stack(list(stacks.values()))))
             actions = _sample(logits, generator).tolist()
-            for episode, action, *outputs in zip(list(stacks), actions, logits, values, strict=True):
+            for episode, action, *outputs in zip(
+                list(stacks), actions, logits, values, strict=True
+            ):
                 game = games[episode]
                 scores[episode] += game.step(action)
                 stacks[episode] = np.concatenate([stacks[episode][len(game.frame) :], game.frame])
@@ -112,7 +116,9 @@ class Agent:
         scores = {}
         for first in range(0, episodes, WAVE):
             wave = range(first, min(first + WAVE, episodes))
-            scores |= {m.episode: m.score for m in self.play(rules or self.rules(), wave, seed, greedy)}
+            scores |= {
+                m.episode: m.score for m in self.play(rules or self.rules(), wave, seed, greedy)
+            }
         return summarise(list(scores.values()))
 
     def export(self, path: str | Path, greedy: bool = False) -> None:
@@ -121,9 +127,13 @@ class Agent:
         example = torch.zeros(2, self.spec.stack * channels, height, width, dtype=torch.uint8)
         # `torch.export.save` wants plainly laid out weights.
         plain = Policy(self.spec, self.config.learner).requires_grad_(False)
-        plain.load_state_dict({k: v.contiguous() for k, v in self._policy.state_dict().items()}, assign=True)
+        plain.load_state_dict(
+            {k: v.contiguous() for k, v in self._policy.state_dict().items()}, assign=True
+        )
         player = Player(plain, self.config.learner.temperature, greedy)
-        program = torch.export.export(player, (example,), dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}])
+        program = torch.export.export(
+            player, (example,), dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}]
+        )
         with replacing(Path(path).expanduser()) as file:
             torch.export.save(program, file)
 

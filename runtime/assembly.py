@@ -63,7 +63,9 @@ def run(given: Settings, began: float, stop: threading.Event) -> Path:
         stack.callback(fleet.close)
         board = stack.enter_context(contextlib.closing(Board(folder, to_toml(config), steps)))
         budget = Budget(config.run, began - state.get("seconds", 0), lambda: method.steps)
-        setup = Setup(config, spec, device, sizing, folder, brief, fleet, budget, board, display.say)
+        setup = Setup(
+            config, spec, device, sizing, folder, brief, fleet, budget, board, display.say
+        )
         method: Method = METHODS[config.run.method](setup, state)
         if state and budget.spent() == 1:
             display.say("The budget is spent. Give a larger --steps or --time to go on.")
@@ -102,7 +104,9 @@ def _brief(config: Config, spec: Spec, sizing: Sizing, display: Display) -> Brie
     return Brief(config, pool, merits, screens)
 
 
-def _announcement(config: Config, spec: Spec, device: torch.device, folder: Path, steps: int) -> str:
+def _announcement(
+    config: Config, spec: Spec, device: torch.device, folder: Path, steps: int
+) -> str:
     game, run = config.game, config.run
     lines = [
         f"{game.game}: {len(spec.actions)} actions, {game.frame_skip} frames a step, "

@@ -60,7 +60,9 @@ def draw_map(path: Path, search: Search) -> None:
         if a[:2] == b[:2] and a[:2] in corners:
             pen.line([point(a), point(b)], ROUTE_COLOUR, 2)
     for level, top in captions.items():
-        pen.text((6, top + 3), f"Level {level + 1}: cells in blue, best route in yellow", font_size=15)
+        pen.text(
+            (6, top + 3), f"Level {level + 1}: cells in blue, best route in yellow", font_size=15
+        )
     with replacing(path) as file:
         canvas.save(file, "PNG", compress_level=3)
 
@@ -78,7 +80,10 @@ def _lay_out(
         height += CAPTION + ROOM[1] * (max(rows[level]) - min(rows[level]) + 1)
     left = min(column for column, _ in squares.values())
     corners = {
-        key: ((column - left) * ROOM[0], tops[key[0]] + CAPTION + (row - min(rows[key[0]])) * ROOM[1])
+        key: (
+            (column - left) * ROOM[0],
+            tops[key[0]] + CAPTION + (row - min(rows[key[0]])) * ROOM[1],
+        )
         for key, (column, row) in squares.items()
     }
     return corners, tops, (max(max(x for x, _ in corners.values()) + ROOM[0], 2 * ROOM[0]), height)

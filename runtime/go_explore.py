@@ -108,7 +108,9 @@ class GoExplore:
         curves = self._phase.measure(seconds) | {"route/training": self._phase is self._learning}
         if stages := self._curriculum.in_play():
             records = [self._curriculum.records[stage] for stage in stages]
-            curves |= {f"route/{o}": sum(r.share(o) for r in records) / len(records) for o in OUTCOMES}
+            curves |= {
+                f"route/{o}": sum(r.share(o) for r in records) / len(records) for o in OUTCOMES
+            }
             curves |= {
                 "route/stages": len(self._curriculum.stages),
                 "route/stages_in_play": len(stages),

@@ -65,7 +65,12 @@ class Learning:
         record, progress = self._meter.record, setup.budget.spent
         largest = GROUPS * sizing.most["actors"] * pool.games
         predictors: list[Worker] = [
-            Predictor(exchange, pool, Inference(learner.policy, learner.weights, pool.spec, largest), record)
+            Predictor(
+                exchange,
+                pool,
+                Inference(learner.policy, learner.weights, pool.spec, largest),
+                record,
+            )
             for _ in range(sizing.most["predictors"])
         ]
         trainers: list[Worker] = [

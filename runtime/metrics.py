@@ -101,7 +101,9 @@ class EpisodeLog:
     def add(self, actor: int, episode: Episode) -> None:
         self.count += 1
         self._recent.append(episode.score)
-        self._rows.writerow([f"{self._budget.seconds():.2f}", self._budget.steps(), actor, *episode])
+        self._rows.writerow(
+            [f"{self._budget.seconds():.2f}", self._budget.steps(), actor, *episode]
+        )
 
     def score(self) -> float | None:
         return statistics.fmean(self._recent) if self._recent else None

@@ -31,7 +31,9 @@ def play(options: PlayConfig) -> None:
     path = checkpoints.find(options.checkpoint)
     config, state = checkpoints.load(path)
     if options.route:
-        scores = _show([_route(config, checkpoints.search_in(state)["route"])], config, options, record, path)
+        scores = _show(
+            [_route(config, checkpoints.search_in(state)["route"])], config, options, record, path
+        )
         if scores:
             text = f"The route reaches {scores[0]:,.0f} without sticky actions."
             print(json.dumps({"route_score": scores[0]}) if options.json else text)

@@ -48,7 +48,9 @@ def _continued(given: Settings, stored: Settings) -> Settings:
 def require_same(given: Settings, stored: Settings, names: tuple[str, ...], whose: str) -> None:
     for name in names:
         if name in given and given[name] != stored.get(name):
-            raise UserError(f"{name} is {stored.get(name)} in {whose}, and cannot be {given[name]}.")
+            raise UserError(
+                f"{name} is {stored.get(name)} in {whose}, and cannot be {given[name]}."
+            )
 
 
 def _inherit(settings: Settings, source: str, names: tuple[str, ...]) -> None:

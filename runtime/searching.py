@@ -26,9 +26,18 @@ class Searching:
         assert merits
         self._setup = setup
         setup.fleet.grow(setup.sizing.searchers)
-        self.search = Search(config.game, config.search, merits, config.run.seed, to_arrays(stored))
+        self.search = Search(
+            config.game,
+            config.search,
+            merits,
+            config.run.seed,
+            to_arrays(stored),
+            for_policy=config.run.method == "go-explore",
+        )
         if self.search.rebuilt:
-            setup.say("The archive is from another emulator or ROM, and was rebuilt from its actions.")
+            setup.say(
+                "The archive is from another emulator or ROM, and was rebuilt from its actions."
+            )
         self._history: list[list[float]] = stored["history"] if stored else []
         self._jobs: dict[Link, deque[list[Cell]]] = {}
         self._running = False
@@ -57,7 +66,9 @@ class Searching:
             self.search.absorb(self._jobs[link].popleft(), event.rollouts)
             self._stored = None
             if self.search.capped and not capped:
-                self._setup.say("A bonus room outlasted its timer. Points past that are not counted.")
+                self._setup.say(
+                    "A bonus room outlasted its timer. Points past that are not counted."
+                )
 
     def tick(self) -> None:
         for link, jobs in self._jobs.items():
@@ -105,9 +116,14 @@ class Searching:
 
     def _write_route(self) -> None:
         game, best = self._setup.config.game, self.search.best
-        rules = {name: getattr(game, name) for name in ("frame_skip", "full_actions", "mode", "difficulty")}
+        rules = {
+            name: getattr(game, name)
+            for name in ("frame_skip", "full_actions", "mode", "difficulty")
+        }
         route = {"version": ROUTE_VERSION, "game": game.game, "score": best.score, **rules}
-        write_text(self._setup.folder / "route.json", json.dumps(route | {"actions": list(best.actions)}))
+        write_text(
+            self._setup.folder / "route.json", json.dumps(route | {"actions": list(best.actions)})
+        )
 
     def summary(self) -> dict[str, Any]:
         more = {"levels_finished": self.search.best.levels, "capped_rollouts": self.search.capped}

@@ -29,7 +29,9 @@ CLIP_STEPS = 300
 
 
 class Supervisor:
-    def __init__(self, setup: Setup, method: Method, display: Display, state: dict[str, Any]) -> None:
+    def __init__(
+        self, setup: Setup, method: Method, display: Display, state: dict[str, Any]
+    ) -> None:
         self._setup, self._method, self._display = setup, method, display
         self._budget, self._board = setup.budget, setup.board
         self._checkpoints = Checkpoints(setup.folder, setup.config)
@@ -79,7 +81,9 @@ class Supervisor:
     def _handle(self, link: Link, event: object) -> None:
         if isinstance(event, Episode):
             self._episodes.add(link.index, event)
-            self._games.record({f"game/{k}": v for k, v in event._asdict().items() if v is not None})
+            self._games.record(
+                {f"game/{k}": v for k, v in event._asdict().items() if v is not None}
+            )
         elif isinstance(event, Clip):
             skip, steps = self._setup.config.game.frame_skip, self._method.steps
             self._clip = self._background.submit(self._board.clip, event.screens, skip, steps)

@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Iterable
 from pathlib import Path
 
-import imageio_ffmpeg
 from PIL import Image
 
 from ..config import UserError
@@ -38,6 +37,8 @@ def _paletted(screen: Pixels) -> Image.Image:
 
 
 def _write_mp4(name: str, first: Pixels, rest: Iterable[Pixels], rate: float) -> None:
+    import imageio_ffmpeg  # training never needs it
+
     height, width, _ = first.shape
     options = ["-f", "mp4", "-vf", "scale=iw*4:ih*2:flags=neighbor", "-preset", "veryfast"]
     writer = imageio_ffmpeg.write_frames(

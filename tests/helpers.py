@@ -1,0 +1,101 @@
+"""What many tests share: small runs, a toy game, and a search without processes."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from joyride.config import GameConfig, SearchConfig
+from joyride.envs import make_exact_game
+from joyride.envs.game import Spec
+from joyride.explore.merits import MeritTable
+from joyride.explore.rollouts import Explorer
+from joyride.explore.search import Search
+
+ROOT = Path(__file__).parent.parent
+TINY = {"group_size": 2, "unroll": 8, "batch": 64, "minibatch": 32, "device": "cpu"}
+NO_DISPLAY = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY")}
+
+
+def command(script, **settings):
+    flags = [
+        f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
+        for name, value in settings.items()
+    ]
+    return [sys.executable, str(ROOT / script), *flags]
+
+
+def call(script, cwd, env=NO_DISPLAY, **settings):
+    return subprocess.run(
+        command(script, **settings), cwd=cwd, env=env, capture_output=True, text=True, timeout=240
+    )
+
+
+def summary(run):
+    return json.loads((run / "summary.json").read_text())
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return result
+
+
+def curve(run, tag):
+    """[(step, value)] as TensorBoard shows it."""
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    events = EventAccumulator(str(run), size_guidance={"scalars": 0}).Reload()
+    return [(point.step, point.value) for point in events.Scalars(tag)]
+
+
+class CueGame:
+    """Shows a cue, then the clock. Only the last step pays, if the first action matched the cue."""
+
+    LENGTH = 4
+
+    def __init__(self, config=None, seed=0, times_out=False):
+        self.spec = Spec(("A", "B"), (1, 36, 36), 4, (36, 36))
+        self.frame = np.zeros(self.spec.frame, np.uint8)
+        self._rng, self._times_out = np.random.default_rng(seed), times_out
+        self.reset()
+
+    def reset(self):
+        self._cue, self._time = int(self._rng.integers(2)), 0
+        self.frame[:] = 0
+        self.frame[0, 18:, 18 * self._cue : 18 * self._cue + 18] = 255
+
+    def step(self, action):
+        if self._time == 0:
+            self._right = action == self._cue
+        self._time += 1
+        self.frame[:] = 0
+        self.frame[0, :9] = 50 * self._time
+        self.frame[0, 9:18] = 255 * self._right
+        return float(self.ended() and self._right)
+
+    def ended(self):
+        return self._time == self.LENGTH
+
+    def timed_out(self):
+        return self._times_out
+
+    def lives(self):
+        return 0
+
+
+def searched(steps, game="MontezumaRevenge", stored=None, **settings):
+    """A search that has run for some steps in this process."""
+    config, merits = SearchConfig(**{"cells": "ram"} | settings), MeritTable(2**14)
+    search = Search(GameConfig(game), config, merits, 0, stored)
+    explorer = Explorer(make_exact_game(GameConfig(game)), search.profile, config, merits)
+    while search.steps < steps:
+        starts, job = search.job()
+        search.absorb(starts, explorer.run(job))
+    return search

@@ -1,0 +1,116 @@
+import copy
+
+import numpy as np
+import pytest
+import torch
+
+import joyride
+from helpers import CueGame, summary
+from joyride.actors.buffers import Pool
+from joyride.config import LearnerConfig
+from joyride.learner.learner import MOST_FAILED_UPDATES, Learner
+from joyride.networks.policy import Policy
+from joyride.predictor.inference import Inference
+
+SPEC = CueGame().spec
+CONFIG = LearnerConfig(batch=32, minibatch=16)
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+
+
+def make_learner(device, state=None, config=CONFIG):
+    torch.manual_seed(0)
+    return Learner(Policy(SPEC, config).to(device), SPEC, config, 0, state)
+
+
+def update(learner, reward=1.0):
+    rng, unrolls = np.random.default_rng(0), Pool(SPEC, 1, 8, 4)[0]
+    unrolls.frames[:] = rng.integers(256, size=unrolls.frames.shape)
+    unrolls.sources[:] = rng.integers(len(unrolls.frames), size=unrolls.sources.shape)
+    unrolls.actions[:] = rng.integers(2, size=unrolls.actions.shape)
+    unrolls.rewards[:], unrolls.log_probs[:], unrolls.valid[:] = (
+        reward * unrolls.actions,
+        -0.7,
+        True,
+    )
+    frames = torch.from_numpy(unrolls.frames).to(learner.device)
+    return learner.update(unrolls, frames, np.full((8, 4), 0.9, np.float32), 0.5)
+
+
+def weights(learner):
+    return torch.cat([p.detach().flatten() for p in learner.policy.parameters()]).cpu()
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("method", "correction"), [("ppo", "clip"), ("a3c", "vtrace")])
+def test_a_task_that_pays_only_at_its_last_step_is_learned(
+    method, correction, device, tmp_path, monkeypatch
+):
+    for module in ("actors.actor", "runtime.assembly"):
+        monkeypatch.setattr(f"joyride.{module}.make_game", CueGame)
+    sizes = {"batch": 256, "minibatch": 256 if method == "a3c" else 64, "unroll": 8}
+    run = joyride.train(
+        game="Pong", method=method, correction=correction, device=device, steps="15k",
+        single_process=True, clip_every=0, run_dir=tmp_path, **sizes,
+    )  # fmt: skip
+    assert summary(run)["score"] >= 0.9  # chance is 0.5
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_nan_never_reaches_the_weights_and_ends_the_run_if_it_stays(device):
+    learner = make_learner(device)
+    update(learner)
+    before = weights(learner)
+    for _ in range(MOST_FAILED_UPDATES - 1):
+        assert update(learner, reward=np.nan)["learner/skipped_steps"] == 4
+    with pytest.raises(FloatingPointError):
+        update(learner, reward=np.nan)
+    assert torch.equal(weights(learner), before)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_restored_learner_goes_on_as_the_original_does(device):
+    config = LearnerConfig(batch=32, minibatch=32)  # so that the shuffle makes no difference
+    original = make_learner(device, config=config)
+    update(original)
+    restored = make_learner(device, copy.deepcopy(original.state()), config)
+    assert torch.equal(weights(restored), weights(original))
+    before = weights(original)
+    assert update(restored)["learner/rate"] == pytest.approx(config.learning_rate / 2)
+    update(original)
+    assert (restored.version, restored.steps) == (2, 64)
+    change = weights(original) - before
+    assert (weights(restored) - weights(original)).norm() < 0.02 * change.norm()
+
+
+def test_gradients_are_clipped_to_their_norm():
+    learner = make_learner(
+        "cpu", config=LearnerConfig(batch=32, minibatch=32, epochs=1, max_grad_norm=0.01)
+    )
+    assert update(learner)["learner/gradient_norm"] > 0.1
+    first_moments = [state["exp_avg"].flatten() for state in learner.state()["optimizer"].values()]
+    assert torch.cat(first_moments).norm() == pytest.approx(0.1 * 0.01, rel=1e-3)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_predictions_follow_the_published_weights_at_any_batch_size(device):
+    learner = make_learner(device)
+    inference = Inference(learner.policy, learner.weights, SPEC, 40)
+    inference.stacks[:] = np.random.default_rng(0).integers(256, size=inference.stacks.shape)
+    for version, count in enumerate((1, 7, 40)):
+        reference = copy.deepcopy(learner.policy).cpu()
+        logits, values = reference(torch.from_numpy(inference.stacks[:count]).flatten(1, 2))
+        expected = torch.cat([logits.softmax(1), values[:, None]], 1).detach().numpy()
+        assert inference(count) == pytest.approx(expected, abs=2e-3)
+        assert inference.version == version
+        update(learner)
+
+
+@pytest.mark.gpu
+def test_an_update_on_the_gpu_is_the_update_on_the_cpu(monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    cpu, gpu = make_learner("cpu"), make_learner("cuda")
+    start = weights(cpu)
+    assert torch.equal(weights(gpu), start)  # preparing the graph has taught it nothing
+    for _ in range(2):
+        assert update(gpu)["losses/total"] == pytest.approx(update(cpu)["losses/total"], rel=0.02)
+    assert (weights(gpu) - weights(cpu)).norm() < 0.05 * (weights(cpu) - start).norm()

@@ -1,0 +1,38 @@
+import pytest
+import torch
+from torch import nn
+
+from joyride.config import LearnerConfig
+from joyride.envs.game import Spec
+from joyride.networks.bodies import BODIES
+from joyride.networks.pixels import PixelInput
+from joyride.networks.policy import Policy
+
+
+def frames(*shape):
+    return torch.randint(256, shape, dtype=torch.uint8, generator=torch.manual_seed(0))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_pixels_are_standardised_by_all_that_was_observed(dtype):
+    stacks, layer = frames(12, 3, 40, 40), PixelInput(3, 40, floor=16)
+    stacks[:11, 0] = 7  # one pixel far out, to be clipped, in a channel that is nearly still
+    layer.observe(stacks[:5])
+    layer.observe(stacks[5:10])
+    seen = stacks[:10].float()
+    plain = ((stacks - seen.mean(0)) / seen.std(0, correction=0).clamp(min=16)).clamp(-5, 5)
+    expected = nn.functional.pixel_unshuffle(plain, 4)
+    tolerance = 1e-5 if dtype == torch.float32 else 2**-8
+    assert torch.allclose(layer(stacks, dtype).float(), expected, rtol=tolerance, atol=1e-5)
+
+
+@pytest.mark.parametrize("model", BODIES)
+@pytest.mark.parametrize("frame", [(1, 84, 84), (3, 36, 36), (1, 64, 64)])
+def test_every_body_takes_every_frame_in_either_precision(model, frame):
+    policy = Policy(Spec(("a", "b", "c"), frame, 2, (210, 160)), LearnerConfig(model=model))
+    stacks = frames(5, 2 * frame[0], *frame[1:])
+    logits, values = policy(stacks)
+    assert (logits.shape, values.shape) == ((5, 3), (5,))
+    policy.precision = torch.bfloat16
+    for twin in (policy, policy.for_inference()):
+        assert (twin(stacks)[0] - logits).norm() < 0.1 * logits.norm()
