@@ -52,6 +52,8 @@ class RouteTask:
         self._fallbacks: deque[Snapshot] = deque(maxlen=3)
         if waypoint := self._locator.locate(self._tracker):
             self._arrive(waypoint)
+            if not snapshot:
+                self._guide.keep(waypoint.stage, "entry", self._snapshot())
 
     def step(self, action: int) -> tuple[float, bool, bool]:
         tracker, config = self._tracker, self._config

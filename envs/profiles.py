@@ -41,8 +41,8 @@ class Profile(ABC):
 
 class Montezuma(Profile):
     KEYS, TORCH = 0x1E, 0x80
-    # The treasure room's timer can be stopped by a bug, and its jewels then never end.
-    bonus_limit = 200
+    # A stay in the treasure room takes 171 to 173 steps. A bug can stop its timer for good.
+    bonus_limit = 175
 
     def room(self, ram: memoryview) -> int:
         return ram[3]

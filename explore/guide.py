@@ -16,6 +16,7 @@ Outcome = Literal["passed", "died", "stalled", "strayed"]
 Kind = Literal["entry", "respawn", "trouble"]
 SHARES = {"route": 0.25, "entry": 0.35, "respawn": 0.15, "trouble": 0.25}
 KEPT = 24  # snapshots of each kind for each stage
+RESET_CHANCE = 0.1  # a reset costs as much as 30 steps, so most starts reuse an earlier one
 REPORT_EVERY = 32  # outcomes
 
 
@@ -74,7 +75,7 @@ class Guide:
             return None, True
         (stage,) = rng.choices(list(self.order), self._weights)
         (kind,) = rng.choices(list(SHARES), list(SHARES.values()))
-        if kind == "entry" and self.order[stage] == 0:
+        if kind == "entry" and self.order[stage] == 0 and rng.random() < RESET_CHANCE:
             return None, True
         if own := self._own.get((stage, kind)):
             return rng.choice(own), kind != "trouble"

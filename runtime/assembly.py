@@ -69,7 +69,9 @@ def run(given: Settings, began: float, stop: threading.Event) -> Path:
         method: Method = METHODS[config.run.method](setup, state)
         if state and budget.spent() == 1:
             display.say("The budget is spent. Give a larger --steps or --time to go on.")
-        Supervisor(setup, method, display, state).run(stop)
+        supervisor = Supervisor(setup, method, display, state)
+        state.clear()  # a stored archive can be as large as the live one
+        supervisor.run(stop)
         display.say(f"Saved in {folder}")
     return folder
 

@@ -35,6 +35,9 @@ class Checkpoints:
                 old.unlink()
 
     def save_best(self, state: State) -> None:
+        """Without the archive's cells, which are large and of use only to resume from."""
+        if "search" in state:
+            state = state | {"search": {"route": state["search"]["route"]}}
         self._write(self._folder / "best.pt", state)
 
     def _write(self, path: Path, state: State) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..config import UserError
 from ..envs import make_exact_game
 from ..envs.game import Pixels
 from ..explore.curriculum import AHEAD, OUTCOMES, Curriculum
@@ -171,4 +172,6 @@ class GoExplore:
 def _borrowed_search(name: str) -> checkpoints.State:
     """Another run's archive, whose steps do not count against this run's budget."""
     search = checkpoints.search_in(checkpoints.load(checkpoints.find(name))[1])
+    if "cells" not in search:
+        raise UserError(f"from_search: {name} has a route but no archive. Name the run's folder.")
     return {"search": search | {"steps": 0, "iterations": 0, "history": []}}

@@ -1,0 +1,33 @@
+import argparse
+from collections.abc import Callable
+
+from joyride.runtime.machine import processor_name, usable_cores
+
+from . import acting, adjuster, search, training
+from .harness import Options
+
+BENCHMARKS: dict[str, Callable[[Options], None]] = {
+    "training": training.run,
+    "acting": acting.run,
+    "adjuster": adjuster.run,
+    "search": search.run,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; all if none")
+    parser.add_argument("--games", nargs="+", default=["Pong"], help="for training and acting")
+    parser.add_argument("--seconds", type=float, default=20, help="length of one measurement")
+    parser.add_argument("--peer-python", help="an interpreter that already has the peer")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"no benchmark is called {', '.join(unknown)}")
+    print(f"{processor_name()}, {usable_cores()} cores")
+    for name in arguments.names or BENCHMARKS:
+        print(f"\n{name}", flush=True)
+        BENCHMARKS[name](Options(arguments.games, arguments.seconds, arguments.peer_python))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""Running Joyride through its command line, running a loop on every core, and printing ratios."""
+
+import json
+import multiprocessing
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from joyride.config import GameConfig
+from joyride.envs import make_game
+from joyride.runtime.machine import usable_cores
+
+ROOT = Path(__file__).parent.parent
+Loop = Callable[[str], Callable[[], int]]  # from a game to a call that makes some steps
+
+
+class Options(NamedTuple):
+    games: list[str]
+    seconds: float
+    peer_python: str | None
+
+
+def train(folder: Path | None = None, **settings: object) -> dict[str, Any]:
+    """The summary of a run of train.py."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = folder or Path(scratch)
+        command = [sys.executable, str(ROOT / "train.py"), f"--run-dir={folder}"]
+        for name, value in settings.items():
+            flag = ("no-" if value is False else "") + name.replace("_", "-")
+            command.append(f"--{flag}" if isinstance(value, bool) else f"--{flag}={value}")
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return json.loads((folder / "summary.json").read_text())
+
+
+def on_every_core(loop: Loop, game: str, seconds: float) -> float:
+    """Steps per second, summed over one process for each core."""
+    cores = usable_cores()
+    with multiprocessing.get_context("spawn").Pool(cores) as pool:
+        return sum(pool.starmap(time_loop, [(loop, game, seconds)] * cores, chunksize=1))
+
+
+def time_loop(loop: Loop, game: str, seconds: float) -> float:
+    step = loop(game)
+    step()
+    steps, began = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - began) < seconds:
+        steps += step()
+    return steps / elapsed
+
+
+def bare_emulator(name: str) -> Callable[[], int]:
+    """Held random actions, and nothing observed."""
+    game = make_game(GameConfig(name), 0)
+    start = game.save()
+
+    def step() -> int:
+        action = random.randrange(len(game.spec.actions))
+        for steps in range(1, 11):
+            game.advance(action)
+            if game.ended():
+                game.restore(start)
+                return steps
+        return 10
+
+    return step
+
+
+def report(name: str, rate: float, reference: float) -> None:
+    print(f"  {name:<58}{rate:>9,.0f} steps/s {rate / reference:6.2f}x", flush=True)

@@ -1,0 +1,57 @@
+"""Prints Stable-Baselines3 PPO's steps per second: sb3_ppo.py GAME GAMES MINIBATCH SECONDS."""
+
+import re
+import sys
+import time
+from typing import Any
+
+from ale_py.vector_env import AtariVectorEnv
+from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecEnv
+
+
+class Games(VecEnv):
+    """ALE's own threaded C++ environments: the fastest that Stable-Baselines3 can be given."""
+
+    def __init__(self, game: str, count: int) -> None:
+        rom = re.sub(r"(?<=.)(?=[A-Z])", "_", game).lower()
+        self.games = AtariVectorEnv(
+            rom,
+            count,
+            repeat_action_probability=0.25,
+            noop_max=0,
+            use_fire_reset=False,
+            autoreset_mode="SameStep",
+        )
+        super().__init__(count, self.games.single_observation_space, self.games.single_action_space)
+
+    def reset(self) -> Any:
+        return self.games.reset()[0]
+
+    def step_async(self, actions: Any) -> None:
+        self.actions = actions
+
+    def step_wait(self) -> Any:
+        frames, rewards, over, cut, _ = self.games.step(self.actions)
+        return frames, rewards.astype("float32"), over | cut, [{} for _ in over]
+
+    def get_attr(self, *_: Any, **__: Any) -> list[Any]:
+        return [None] * self.num_envs
+
+    close = set_attr = env_method = env_is_wrapped = get_attr
+
+
+def main(game: str, games: int, minibatch: int, seconds: float) -> None:
+    batch = 4 * minibatch
+    env = Games(game, games)
+    model = PPO("CnnPolicy", env, n_steps=batch // games, batch_size=minibatch, n_epochs=1)
+    model.learn(batch)
+    steps, began = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - began) < seconds:
+        model.learn(batch, reset_num_timesteps=False)
+        steps += batch
+    print(steps / elapsed)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), float(sys.argv[4]))

@@ -1,0 +1,119 @@
+import gc
+import random
+import weakref
+from collections import Counter
+
+import pytest
+
+from joyride.config import SearchConfig
+from joyride.explore.archive import DOOMED_AFTER, Archive
+from joyride.explore.cell import Cell
+from joyride.explore.merits import MeritTable
+from joyride.explore.rollouts import Rollout, Visit
+from joyride.explore.routes import Route
+from joyride.explore.selection import Counts, Frontier
+from joyride.explore.trail import Trail
+
+
+def visit(key, score=0, steps=1):
+    return Visit(key, b"state", Trail(score, steps), score, 0, None)
+
+
+def rollout(actions, *visits, died=False):
+    return Rollout(actions, {v.key for v in visits}, list(visits), died, False)
+
+
+def new_archive(max_cells=100):
+    root = Cell(*visit(0, steps=0), Route())
+    return Archive([root], Frontier(SearchConfig(), random.Random(0)), MeritTable(64), max_cells)
+
+
+def test_a_higher_score_then_a_shorter_route_replaces_a_cell():
+    archive = new_archive()
+    for actions, score, kept in (
+        (b"aaa", 1, b"aaa"),
+        (b"b", 0, b"aaa"),
+        (b"ccc", 1, b"aaa"),
+        (b"dd", 1, b"dd"),
+        (b"eeeee", 2, b"eeeee"),
+    ):
+        archive.absorb(archive.root, rollout(actions, visit(7, score, len(actions))))
+        assert archive.cells[7].route.actions() == archive.best.route.actions() == kept
+
+
+def test_routes_share_prefixes_and_outlive_the_cells_they_passed():
+    archive = new_archive()
+    archive.absorb(archive.root, rollout(b"abcde", visit(1, steps=2), visit(2, steps=4)))
+    first, second = archive.cells[1], archive.cells[2]
+    assert second.route.parent is first.route
+    archive.absorb(archive.root, rollout(b"z", visit(1)))
+    archive.absorb(first, rollout(b"xy", visit(3, steps=4)))  # was under way when 1 was replaced
+    assert [archive.cells[key].route.actions() for key in (1, 2, 3)] == [b"z", b"abcd", b"abxy"]
+    assert first not in {archive.choose() for _ in range(200)}
+
+
+def test_the_three_counts():
+    archive = new_archive()
+    for found in (1, 1, 1, 2, 2):
+        archive.root.chosen += 1
+        archive.root.fruitless += 1
+        archive.absorb(archive.root, rollout(b"a", visit(found)))
+    assert (archive.root.chosen, archive.root.fruitless) == (5, 1)
+    assert (archive.cells[1].seen, archive.cells[2].seen) == (3, 2)
+
+
+@pytest.mark.parametrize(("lengths", "kept"), [([3] * DOOMED_AFTER, False), ([3, 5, 3, 3, 3, 3], True)])
+def test_a_cell_that_dies_whatever_is_done_is_dropped(lengths, kept):
+    archive = new_archive()
+    archive.absorb(archive.root, rollout(b"a", visit(1)))
+    cell = archive.cells[1]
+    for length in lengths:
+        archive.absorb(cell, rollout(b"a" * length, died=True))
+    assert (1 in archive.cells) == kept
+
+
+def test_memory_is_bounded_and_the_start_and_the_best_stay():
+    class State:
+        pass
+
+    archive, alive = new_archive(max_cells=100), weakref.WeakSet()
+    archive.absorb(archive.root, rollout(b"a", visit(1, score=9)))
+    archive.best.seen = 10**9
+    for key in range(2, 3000):
+        alive.add(state := State())
+        archive.absorb(archive.root, rollout(b"a", visit(key)._replace(state=state)))
+        assert len(archive.cells) <= 100
+    gc.collect()
+    assert {0, 1} <= archive.cells.keys()
+    assert len(alive) < 300
+
+
+@pytest.mark.parametrize("rule", [Counts, Frontier])
+def test_cells_are_drawn_by_their_present_weights(rule):
+    selection = rule(SearchConfig(seen_power=1), random.Random(0))
+    cells = [Cell(*visit(key, score=key % 2), Route(), 1, 1, 1) for key in range(4)]
+    for cell in cells:
+        selection.enter(cell)
+    cells[1].seen = 9  # a fall that the selection is not told of
+    drawn = Counter(selection.choose() for _ in range(20_000))
+    total = sum(map(selection.weight, cells))
+    for cell in cells:
+        assert drawn[cell] / 20_000 == pytest.approx(selection.weight(cell) / total, abs=0.01)
+    assert drawn[cells[1]] < 0.6 * drawn[cells[3]]
+
+
+def test_choosing_looks_at_a_few_cells_however_many_there_are():
+    class Watched(Frontier):
+        looks = 0
+
+        def weight(self, cell):
+            self.looks += 1
+            return super().weight(cell)
+
+    selection = Watched(SearchConfig(), random.Random(0))
+    for key in range(20_000):
+        selection.enter(Cell(*visit(key), Route()))
+    selection.looks = 0
+    for _ in range(100):
+        selection.choose().seen += 1
+    assert selection.looks < 500
