@@ -83,18 +83,18 @@ class WorkerConfig:
 class LearnerConfig:
     """Learning"""
 
-    model: Literal["tiles", "small", "nature", "impala"] = setting("small", "the policy network")
+    model: Literal["tiles", "small", "nature", "impala"] = setting("tiles", "the policy network")
     init: str | None = setting(None, "start from the weights in this checkpoint or run")
     unroll: int = setting(32, "steps of one game in an unroll", 2, 1024)
     batch: int = setting(1024, "steps in an update, rounded up to whole groups", 2, 2**20)
     minibatch: int = setting(256, "steps in an optimizer step", 2, 2**16)
-    epochs: int = setting(2, "passes over each batch", 1, 100)
+    epochs: int = setting(3, "passes over each batch", 1, 100)
     learning_rate: float = setting(1e-3, "Adam's step size at the start", 1e-9, 1)
     final_rate: float = setting(0.0, "share of that left when the budget ends", 0, 1)
     gamma: float = setting(0.99, "discount per step", 0, 1)
     gae_lambda: float = setting(0.95, "1 gives n-step returns, 0 one-step", 0, 1)
-    entropy: float = setting(0.01, "weight of the entropy bonus", 0, 10)
-    value_weight: float = setting(0.5, "weight of the value loss", 0, 100)
+    entropy: float = setting(0.004, "weight of the entropy bonus", 0, 10)
+    value_weight: float = setting(2.0, "weight of the value loss", 0, 100)
     clip: float = setting(0.2, "how far a probability ratio may move from 1", 0.001, 10)
     max_grad_norm: float = setting(0.5, "gradients are scaled down to this norm", 1e-6, 10**6)
     normalise_advantages: bool = setting(True, "standardise advantages in each batch")
@@ -144,7 +144,7 @@ class RouteConfig:
     failure_penalty: float = setting(0.2, "charge for dying or leaving the route", 0, 100)
     patience: int = setting(80, "steps without progress that end an episode", 5, 10**5)
     episode_steps: int = setting(100, "an episode this long ends with its stage", 1, 10**6)
-    test_games: int = setting(2, "games of each actor that play whole games, for the score", 1, 64)
+    trial_games: int = setting(2, "games of each actor that play whole games, for the score", 1, 64)
 
 
 @dataclass(frozen=True)
@@ -187,8 +187,11 @@ PRESETS: dict[str, dict[str, Any]] = {
     "cuda": {"model": "nature", "batch": 8192, "minibatch": 1024},
     "search": {"checkpoint_every": 300.0},
     "go-explore": {
-        "gamma": 0.97,
-        "entropy": 0.02,
+        "gamma": 0.96,
+        "unroll": 16,
+        "gae_lambda": 0.85,
+        "entropy": 0.015,
+        "value_weight": 0.5,
         "temperature": 0.5,
         "reward_clip": 0.0,
         "checkpoint_every": 60.0,

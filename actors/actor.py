@@ -19,7 +19,7 @@ from . import wire
 from .buffers import Pool, SharedArray
 from .group import Group
 from .route_task import RouteTask
-from .tasks import Task, WholeGame
+from .tasks import Task, TrialGame, WholeGame
 
 GROUPS = 2
 LATE_START = 60  # most frames that a route's training episodes wait after a reset
@@ -116,9 +116,9 @@ class Actor:
         config, profile = self._config, self._profile
         if config.run.method != "go-explore":
             return WholeGame(make_game(config.game, seed), profile, self._report)
-        if number < config.route.test_games:
+        if number < config.route.trial_games:
             game = make_game(config.game, seed)
-            return WholeGame(game, profile, self._report, config.learner.temperature)
+            return TrialGame(game, profile, self._report, config.learner.temperature)
         game = make_game(replace(config.game, noops=max(config.game.noops, LATE_START)), seed)
         return RouteTask(
             game, profile, make_locator(config.search), self._guide, config.route, seed

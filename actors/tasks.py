@@ -28,33 +28,59 @@ class Task(Protocol):
 
 
 class WholeGame:
-    """The game as it is scored. With a temperature it is played as a test, and not learned from."""
+    """The game as it is scored."""
+
+    learned_from = True
+    temperature = 1.0
+
+    def __init__(
+        self, game: Game, profile: Profile | None, report: Callable[[Episode], None]
+    ) -> None:
+        self.game, self._profile, self._report = game, profile, report
+        self._begin()
+
+    def _begin(self) -> None:
+        self._score, self._length, self._scored_at = 0.0, 0, 0
+        self._rooms: set[tuple[int, int]] = set()
+
+    def restart(self) -> None:
+        self.game.reset()
+        self._begin()
+
+    def step(self, action: int) -> tuple[float, bool, bool]:
+        reward = self.game.step(action)
+        self._score += reward
+        self._length += 1
+        if reward > 0:
+            self._scored_at = self._length
+        if self._profile:
+            ram = self.game.ram()
+            self._rooms.add((self._profile.level(ram), self._profile.room(ram)))
+        if not self._over():
+            return reward, False, False
+        self._report(Episode(self._score, self._length, len(self._rooms) or None))
+        return reward, True, self.game.timed_out()
+
+    def _over(self) -> bool:
+        return self.game.ended()
+
+
+class TrialGame(WholeGame):
+    """A whole game at the play temperature, to score a policy that trains on something else."""
+
+    learned_from = False
+    # A policy often stands still where its lessons end, and such a game would outlast the run.
+    PATIENCE = 1000  # steps without a point
 
     def __init__(
         self,
         game: Game,
         profile: Profile | None,
         report: Callable[[Episode], None],
-        temperature: float | None = None,
+        temperature: float,
     ) -> None:
-        self.game, self._profile, self._report = game, profile, report
-        self.learned_from = temperature is None
-        self.temperature = temperature or 1.0
-        self._score, self._length = 0.0, 0
-        self._rooms: set[tuple[int, int]] = set()
+        super().__init__(game, profile, report)
+        self.temperature = temperature
 
-    def restart(self) -> None:
-        self.game.reset()
-        self._score, self._length, self._rooms = 0.0, 0, set()
-
-    def step(self, action: int) -> tuple[float, bool, bool]:
-        reward = self.game.step(action)
-        self._score += reward
-        self._length += 1
-        if self._profile:
-            ram = self.game.ram()
-            self._rooms.add((self._profile.level(ram), self._profile.room(ram)))
-        if not self.game.ended():
-            return reward, False, False
-        self._report(Episode(self._score, self._length, len(self._rooms) or None))
-        return reward, True, self.game.timed_out()
+    def _over(self) -> bool:
+        return self.game.ended() or self._length - self._scored_at > self.PATIENCE

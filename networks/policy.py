@@ -21,7 +21,7 @@ class Policy(nn.Module):
         self.precision = precision
         channels, size, _ = spec.frame
         make_body, width = BODIES[config.model]
-        self.pixels = PixelInput(spec.stack * channels, size, config.pixel_floor)
+        self.pixels = PixelInput(spec.stack, channels, size, config.pixel_floor)
         blank = self.pixels.mean.permute(2, 0, 1)[None]
         self.body = make_body(blank.shape[1])
         self.dense = nn.Linear(self.body(blank).numel(), width)
@@ -29,9 +29,8 @@ class Policy(nn.Module):
         self.head = nn.Linear(width, len(spec.actions) + 1)
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
-                nn.init.kaiming_normal_(layer.weight)
-                nn.init.zeros_(layer.bias)
-        self.head.weight.data *= 0.01
+                nn.init.zeros_(layer.bias)  # so that a still background starts as no signal at all
+        self.head.weight.data *= 0.025
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, stacks: Tensor) -> tuple[Tensor, Tensor]:

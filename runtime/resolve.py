@@ -22,7 +22,8 @@ def resolve(given: Settings, resumed: Config | None) -> tuple[Config, torch.devi
     settings = {name: value for name, value in given.items() if value != "auto"}
     device = choose_device(settings.get("device", "auto"))
     game = settings["game"]
-    settings.setdefault("method", "go-explore" if game in SEARCHED_GAMES else "ppo")
+    searched = game in SEARCHED_GAMES or "from_search" in settings
+    settings.setdefault("method", "go-explore" if searched else "ppo")
     if "precision" not in settings:
         # A measurement could fall either way, and a single process promises the same result.
         repeatable = settings.get("single_process")

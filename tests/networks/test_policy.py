@@ -15,12 +15,14 @@ def frames(*shape):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_pixels_are_standardised_by_all_that_was_observed(dtype):
-    stacks, layer = frames(12, 3, 40, 40), PixelInput(3, 40, floor=16)
-    stacks[:11, 0] = 7  # one pixel far out, to be clipped, in a channel that is nearly still
+    stacks, layer = frames(12, 3, 40, 40), PixelInput(3, 1, 40, floor=16)
+    stacks[:11, 2] = 7  # a still frame, so that the last observation is far out and clipped
     layer.observe(stacks[:5])
     layer.observe(stacks[5:10])
-    seen = stacks[:10].float()
-    plain = ((stacks - seen.mean(0)) / seen.std(0, correction=0).clamp(min=16)).clamp(-5, 5)
+    oldest, middle, newest = stacks.float().unbind(1)
+    moves = torch.stack([oldest - middle, middle - newest, newest], 1)
+    seen = moves[:10]
+    plain = ((moves - seen.mean(0)) / seen.std(0, correction=0).clamp(min=16)).clamp(-5, 5)
     expected = nn.functional.pixel_unshuffle(plain, 4)
     tolerance = 1e-5 if dtype == torch.float32 else 2**-8
     assert torch.allclose(layer(stacks, dtype).float(), expected, rtol=tolerance, atol=1e-5)

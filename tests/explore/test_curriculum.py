@@ -1,0 +1,102 @@
+import json
+from collections import Counter
+
+import pytest
+
+import joyride
+from helpers import TINY, call, curve, searched, summary
+from joyride.actors.route_task import POINT_PAY, RouteTask
+from joyride.config import GameConfig, RouteConfig
+from joyride.envs import make_exact_game
+from joyride.explore.curriculum import AHEAD, MOST_WEIGHT, Curriculum
+from joyride.explore.graph import Graph
+from joyride.explore.guide import Findings, Guide
+from joyride.explore.waypoints import Locator
+from joyride.runtime import checkpoints
+
+RULES, LOCATOR, CONFIG = GameConfig("MontezumaRevenge"), Locator(None), RouteConfig(episode_steps=10**6)
+
+
+@pytest.fixture(scope="module")
+def search():
+    search = searched(1)
+    while search.archive.best.trail.score < 400 or len(search.archive.rooms) < 3:
+        search = searched(search.steps + 10_000, stored=search.state())
+    return search
+
+
+@pytest.fixture
+def lesson(search):
+    """A curriculum for a route into the third room, and a task at the start of the game."""
+    last = max(search.archive.cells.values(), key=lambda c: (c.place.room not in (0, 1, 2), c.trail.score))
+    curriculum, findings = Curriculum(LOCATOR), []
+    guide = Guide(findings.append)
+    task = RouteTask(make_exact_game(RULES), search.profile, LOCATOR, guide, CONFIG, 0)
+    guide.follow(curriculum.set_route(make_exact_game(RULES), search.profile, last.route.actions()))
+    guide.follow(curriculum.plan()._replace(weights=[]))
+    task.restart()
+    return curriculum, task, guide
+
+
+def test_distances_take_the_shortest_moves_and_leave_out_dead_ends():
+    graph = Graph()
+    graph.add([(10, 20, 5), (20, 30, 5), (10, 30, 20), (20, 99, 1), (10, 20, 2), (10, 20, 4)])
+    copy = Graph()
+    copy.add(graph.moves().tolist())
+    for each in (graph, copy):
+        assert dict(zip(*each.towards(30), strict=True)) == {10: 7, 20: 5, 30: 0}
+
+
+def test_following_the_route_pays_its_length_and_passes_every_stage(lesson, monkeypatch):
+    curriculum, task, guide = lesson
+    outcomes, paid = [], 0
+    monkeypatch.setattr(guide, "note_outcome", lambda *outcome: outcomes.append(outcome))
+    monkeypatch.setattr(task, "_config", RouteConfig(episode_steps=10**6, patience=10**4))
+    for action in curriculum.actions:
+        reward, over, cut = task.step(action)
+        paid += reward
+        if over:
+            break
+    assert (over, cut) == (True, False)
+    assert outcomes == [(stage, "passed") for stage in curriculum.stages]
+    assert 100 * CONFIG.progress_pay < paid < len(curriculum.actions) * CONFIG.progress_pay + 9 * POINT_PAY
+
+
+@pytest.mark.parametrize(("action", "outcome", "cut"), [("RIGHT", "died", False), ("NOOP", "stalled", True)])
+def test_a_death_ends_an_episode_and_a_stall_only_cuts_it(lesson, monkeypatch, action, outcome, cut):
+    curriculum, task, guide = lesson
+    outcomes = []
+    monkeypatch.setattr(guide, "note_outcome", lambda *outcome: outcomes.append(outcome))
+    steps = (task.step(task.game.spec.actions.index(action)) for _ in range(CONFIG.patience + 2))
+    assert next(step for step in steps if step[1]) == (0 if cut else -CONFIG.failure_penalty, True, cut)
+    assert outcomes == [(curriculum.stages[0], outcome)]
+
+
+def test_stages_come_into_play_as_earlier_ones_are_mastered(lesson):
+    curriculum, _, _ = lesson
+    assert len(curriculum.stages) > AHEAD
+    assert curriculum.plan().weights[: AHEAD + 1] == [MOST_WEIGHT] * AHEAD + [0]
+    curriculum.absorb(Findings([], Counter({(curriculum.stages[0], "passed"): 200})))
+    weights = curriculum.plan().weights
+    assert curriculum.mastered() == 1
+    assert 0 < weights[0] < 0.1 < weights[AHEAD]
+
+
+def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):
+    run, options = tmp_path / "runs" / "a", TINY | {"log_every": 0.2, "max_frames": 1200, "actors": 1}
+    joyride.train(game="Alien", method="go-explore", steps=1500, search_share=0.9, run_dir=run, **options)
+    for steps in ("6k", "8k"):
+        before = checkpoints.load(checkpoints.find(run))[1]
+        result = call("train.py", tmp_path, resume=True, steps=steps)
+        assert result.returncode == 0, result.stderr
+        after = checkpoints.load(checkpoints.find(run))[1]
+        assert after["learner"]["steps"] > before["learner"]["steps"]
+    assert after["curriculum"]["actions"] == before["curriculum"]["actions"] != []
+    assert len(after["curriculum"]["moves"]) >= len(before["curriculum"]["moves"])
+    assert {value for _, value in curve(run, "route/training")} >= {1}
+    assert "| 1 | score 0 |" in (run / "stages.md").read_text()
+    assert len(json.loads(call("play.py", tmp_path, json=True, episodes=1, max_frames=400).stdout)["scores"]) == 1
+
+    other = joyride.train(game="Alien", from_search=run, steps=500, run_dir=tmp_path / "b", **options)
+    assert summary(other)["search"]["frames"] == 0
+    assert summary(other)["search"]["best_score"] == summary(run)["search"]["best_score"] > 0
