@@ -72,7 +72,7 @@ class WorkerConfig:
     start_actors: int | None = setting(None, "actors that the adjuster starts from", 1, 1024)
     adjust: bool = setting(True, "tune the worker counts that are not fixed")
     trial_time: Seconds = setting(4.0, "length of one measurement by the adjuster", 0.1, 3600)
-    group_size: int = setting(16, "games in each of an actor's two groups", 1, 1024)
+    group_size: int = setting(8, "games in each of an actor's two groups", 1, 1024)
     threads: int | None = setting(None, "torch threads per update on a CPU", 1, 256)
     pin: bool = setting(True, "pin each actor to a core")
     frozen_after: Seconds = setting(60.0, "silence after which an actor is replaced", 2, 10**5)
@@ -83,12 +83,12 @@ class WorkerConfig:
 class LearnerConfig:
     """Learning"""
 
-    model: Literal["tiles", "small", "nature", "impala"] = setting("tiles", "the policy network")
+    model: Literal["small", "nature", "impala"] = setting("small", "the policy network")
     init: str | None = setting(None, "start from the weights in this checkpoint or run")
     unroll: int = setting(32, "steps of one game in an unroll", 2, 1024)
     batch: int = setting(1024, "steps in an update, rounded up to whole groups", 2, 2**20)
     minibatch: int = setting(256, "steps in an optimizer step", 2, 2**16)
-    epochs: int = setting(3, "passes over each batch", 1, 100)
+    epochs: int = setting(2, "passes over each batch", 1, 100)
     learning_rate: float = setting(1e-3, "Adam's step size at the start", 1e-9, 1)
     final_rate: float = setting(0.0, "share of that left when the budget ends", 0, 1)
     gamma: float = setting(0.99, "discount per step", 0, 1)
@@ -99,6 +99,7 @@ class LearnerConfig:
     max_grad_norm: float = setting(0.5, "gradients are scaled down to this norm", 1e-6, 10**6)
     normalise_advantages: bool = setting(True, "standardise advantages in each batch")
     correction: Literal["clip", "vtrace"] = setting("clip", "how policy lag is corrected")
+    scenes: int = setting(1, "most backgrounds to learn and subtract from the input", 1, 1024)
     pixel_floor: float = setting(16.0, "least deviation that a pixel is divided by", 1, 255)
     temperature: float = setting(1.0, "logits are divided by this in play", 0.01, 100)
 
@@ -184,12 +185,13 @@ SEARCHED_GAMES: tuple[str, ...] = ("MontezumaRevenge",)
 
 # Defaults that differ by device, then by method. What the user sets overrides them.
 PRESETS: dict[str, dict[str, Any]] = {
-    "cuda": {"model": "nature", "batch": 8192, "minibatch": 1024},
+    "cuda": {"model": "nature", "batch": 8192, "minibatch": 1024, "group_size": 16},
     "search": {"checkpoint_every": 300.0},
     "go-explore": {
-        "gamma": 0.96,
+        "gamma": 0.97,
+        "scenes": 32,
         "unroll": 16,
-        "gae_lambda": 0.85,
+        "gae_lambda": 0.88,
         "entropy": 0.015,
         "value_weight": 0.5,
         "temperature": 0.5,

@@ -7,25 +7,6 @@ from torch import Tensor, nn
 from .pixels import PATCH
 
 
-class Tiles(nn.Module):
-    """Two layers whose windows do not overlap: 4x4 pixels, then 3x3 of those.
-
-    Each is one matrix product, which a CPU trains far faster than a convolution.
-    """
-
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        self.fine = nn.Linear(channels, 16)
-        self.coarse = nn.Linear(3 * 3 * 16, 48)
-
-    def forward(self, x: Tensor) -> Tensor:
-        x = self.fine(x.permute(0, 2, 3, 1)).relu()  # [B, H, W, 16]
-        if extra := -x.shape[1] % 3:
-            x = nn.functional.pad(x, (0, 0, 0, extra, 0, extra))
-        x = x.unflatten(2, (-1, 3)).unflatten(1, (-1, 3)).transpose(2, 3).flatten(3)
-        return self.coarse(x).relu().permute(0, 3, 1, 2)
-
-
 def small(channels: int) -> nn.Module:
     """The network of Mnih et al. 2013, as A3C used it."""
     return nn.Sequential(
@@ -66,7 +47,6 @@ def impala(channels: int) -> nn.Module:
 
 # By name: the convolutions, and the width of the dense layer that follows them.
 BODIES: dict[str, tuple[Callable[[int], nn.Module], int]] = {
-    "tiles": (Tiles, 256),
     "small": (small, 256),
     "nature": (nature, 512),
     "impala": (impala, 256),

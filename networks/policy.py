@@ -21,27 +21,31 @@ class Policy(nn.Module):
         self.precision = precision
         channels, size, _ = spec.frame
         make_body, width = BODIES[config.model]
-        self.pixels = PixelInput(spec.stack, channels, size, config.pixel_floor)
-        blank = self.pixels.mean.permute(2, 0, 1)[None]
+        self.pixels = PixelInput(spec.stack, channels, size, config.pixel_floor, config.scenes)
+        blank = self.pixels.mean[:1].permute(0, 3, 1, 2)
         self.body = make_body(blank.shape[1])
         self.dense = nn.Linear(self.body(blank).numel(), width)
+        # The input has lost its background, so the network is told which one it was.
+        self.scene = nn.Embedding(config.scenes, width)
+        self.scene.weight.data *= 0.02 * (config.scenes > 1)
         self.norm = nn.LayerNorm(width)
         self.head = nn.Linear(width, len(spec.actions) + 1)
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
                 nn.init.zeros_(layer.bias)  # so that a still background starts as no signal at all
         self.head.weight.data *= 0.025
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.body.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, stacks: Tensor) -> tuple[Tensor, Tensor]:
         """From uint8 [B, stack * C, H, W] to logits [B, A] and values [B]."""
-        x = self.pixels(stacks, self.precision)
+        scenes = self.pixels.scenes(stacks)
+        x = self.pixels(stacks, scenes, self.precision)
         if self.precision == self.dense.weight.dtype:
             features = self._features(x)
         else:
             with torch.autocast(x.device.type, self.precision, cache_enabled=False):
                 features = self._features(x)
-        out = self.head(self.norm(features.float()).relu())
+        out = self.head(self.norm(features + self.scene(scenes)).relu())
         return out[:, :-1], out[:, -1]
 
     def _features(self, x: Tensor) -> Tensor:

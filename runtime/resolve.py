@@ -9,7 +9,7 @@ from . import checkpoints
 from .settings import Settings, build, flatten, override
 
 # What the stored weights, states and routes depend on.
-SHAPE = ("model", "frame_size", "frame_stack", "colour")
+SHAPE = ("model", "scenes", "frame_size", "frame_stack", "colour")
 RULES = ("game", "frame_skip", "full_actions", "mode", "difficulty")
 CELLS = ("cells", "cell_width", "cell_height", "cell_depth")
 

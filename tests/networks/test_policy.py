@@ -15,7 +15,7 @@ def frames(*shape):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_pixels_are_standardised_by_all_that_was_observed(dtype):
-    stacks, layer = frames(12, 3, 40, 40), PixelInput(3, 1, 40, floor=16)
+    stacks, layer = frames(12, 3, 40, 40), PixelInput(3, 1, 40, floor=16, scenes=1)
     stacks[:11, 2] = 7  # a still frame, so that the last observation is far out and clipped
     layer.observe(stacks[:5])
     layer.observe(stacks[5:10])
@@ -25,7 +25,19 @@ def test_pixels_are_standardised_by_all_that_was_observed(dtype):
     plain = ((moves - seen.mean(0)) / seen.std(0, correction=0).clamp(min=16)).clamp(-5, 5)
     expected = nn.functional.pixel_unshuffle(plain, 4)
     tolerance = 1e-5 if dtype == torch.float32 else 2**-8
-    assert torch.allclose(layer(stacks, dtype).float(), expected, rtol=tolerance, atol=1e-5)
+    assert torch.allclose(layer(stacks, layer.scenes(stacks), dtype).float(), expected, rtol=tolerance, atol=1e-5)
+
+
+def test_each_background_gets_a_scene_and_only_what_is_in_front_of_it_remains():
+    rooms, layer = frames(3, 1, 40, 40).repeat(1, 2, 1, 1), PixelInput(2, 1, 40, floor=16, scenes=8)
+    for _ in range(5):
+        layer.observe(rooms)
+    seen = rooms.clone()
+    seen[:, 1, 5, 5] ^= 128  # a player
+    scenes = layer.scenes(seen)
+    assert sorted(scenes.tolist()) == [0, 1, 2]
+    assert layer.counts.count_nonzero() == 3
+    assert ((layer(seen, scenes, torch.float32).abs() > 2).flatten(1).sum(1) == 2).all()
 
 
 @pytest.mark.parametrize("model", BODIES)
