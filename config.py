@@ -185,11 +185,12 @@ SEARCHED_GAMES: tuple[str, ...] = ("MontezumaRevenge",)
 
 # Defaults that differ by device, then by method. What the user sets overrides them.
 PRESETS: dict[str, dict[str, Any]] = {
-    "cuda": {"model": "nature", "batch": 8192, "minibatch": 1024, "group_size": 16},
+    "cuda": {"model": "nature", "batch": 6144, "minibatch": 512, "epochs": 3, "learning_rate": 6e-4, "group_size": 16},
     "search": {"checkpoint_every": 300.0},
     "go-explore": {
         "gamma": 0.97,
-        "scenes": 32,
+        "scenes": 48,
+        "learning_rate": 7e-4,
         "unroll": 16,
         "gae_lambda": 0.88,
         "entropy": 0.015,

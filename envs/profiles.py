@@ -13,7 +13,7 @@ class Profile(ABC):
 
     @abstractmethod
     def position(self, ram: memoryview) -> tuple[int, int] | None:
-        """The player's (x, y) on the screen, or None in the air and between rooms."""
+        """The player's (x, y) on the screen, or None in the air."""
 
     @abstractmethod
     def dying(self, ram: memoryview) -> bool: ...
@@ -48,12 +48,8 @@ class Montezuma(Profile):
         return ram[3]
 
     def position(self, ram: memoryview) -> tuple[int, int] | None:
-        x, y = ram[42], ram[43]
-        airborne = ram[86] != 255 or ram[88] != 0
-        # At the screen's edge the room has changed and the position has not, or the reverse.
-        if airborne or not (3 <= x <= 149 and 138 <= y <= 251):
-            return None
-        return x + 4, 320 - y
+        jumping, falling = ram[86] != 255, ram[88] != 0
+        return None if jumping or falling else (ram[42] + 4, 320 - ram[43])
 
     def dying(self, ram: memoryview) -> bool:
         return ram[55] != 0
@@ -94,9 +90,7 @@ class Pitfall(Profile):
         x, y = ram[97], ram[105]
         standing = y in (32, 86) and ram[103] == 0
         on_vine_or_ladder = ram[106] != 0 or ram[108] != 0
-        if (standing or on_vine_or_ladder) and 10 <= x <= 146:
-            return x + 4, y + 82
-        return None
+        return (x + 4, y + 82) if standing or on_vine_or_ladder else None
 
     def dying(self, ram: memoryview) -> bool:
         return ram[30] != 0

@@ -13,7 +13,7 @@ from .waypoints import Locator, Snapshot
 OUTCOMES = get_args(Outcome)
 SNAPSHOT_EVERY = 6  # steps of the route
 MEMORY = 50  # attempts over which a stage's outcomes are averaged
-MASTERED = 0.5  # share of passes
+MASTERED = 0.3  # share of passes
 AHEAD = 3  # stages in play from the first that is not mastered
 LEAST_WEIGHT, MOST_WEIGHT = 0.03, 0.6  # so that none is forgotten, and none takes everything
 
@@ -92,7 +92,7 @@ class Curriculum:
         return Plan(nodes, distances, self.stages, weights)
 
     def mastered(self) -> int:
-        """How many stages from the start are passed more often than not."""
+        """How many stages from the start are passed often enough for a game's lives to last."""
         passes = (self.records[stage].share("passed") for stage in self.stages)
         return next((n for n, share in enumerate(passes) if share < MASTERED), len(self.stages))
 

@@ -48,8 +48,11 @@ class Tracker:
         self.life_lost = self.dying = lives < self._lives
         self._lives = lives
         if profile := self.profile:
-            ram, level, items = self.game.ram(), self.level, self.items
+            ram, level, room, items = self.game.ram(), self.level, self.room, self.items
             self._read(profile, ram)
+            if self.room != room:
+                # For a frame the position is still the old room's: the far side of the new one.
+                self.position = None
             self.dying |= profile.dying(ram)
             self.bonus_steps = self.bonus_steps + 1 if profile.in_bonus_room(ram) else 0
             self.farming = self.bonus_steps > profile.bonus_limit

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 PATCH = 4
 LIMIT = 5.0  # standard deviations
-NEW_SCENE = 16.0  # gray levels, root mean square, from the nearest known scene
+NEW_SCENE = 26.0  # gray levels, root mean square, from the nearest known scene
 
 
 class PixelInput(nn.Module):
