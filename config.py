@@ -89,8 +89,8 @@ class LearnerConfig:
     batch: int = setting(1024, "steps in an update, rounded up to whole groups", 2, 2**20)
     minibatch: int = setting(256, "steps in an optimizer step", 2, 2**16)
     epochs: int = setting(2, "passes over each batch", 1, 100)
-    learning_rate: float = setting(1e-3, "Adam's step size at the start", 1e-9, 1)
-    final_rate: float = setting(0.0, "share of that left when the budget ends", 0, 1)
+    learning_rate: float = setting(1e-3, "Adam's step size", 1e-9, 1)
+    decay: float = setting(0.4, "last share of the budget, in which it falls to 0", 0, 1)
     gamma: float = setting(0.99, "discount per step", 0, 1)
     gae_lambda: float = setting(0.95, "1 gives n-step returns, 0 one-step", 0, 1)
     entropy: float = setting(0.004, "weight of the entropy bonus", 0, 10)
@@ -101,7 +101,7 @@ class LearnerConfig:
     correction: Literal["clip", "vtrace"] = setting("clip", "how policy lag is corrected")
     scenes: int = setting(1, "most backgrounds to learn and subtract from the input", 1, 1024)
     pixel_floor: float = setting(16.0, "least deviation that a pixel is divided by", 1, 255)
-    temperature: float = setting(1.0, "logits are divided by this in play", 0.01, 100)
+    temperature: float = setting(0.5, "logits are divided by this in play", 0.01, 100)
 
 
 @dataclass(frozen=True)
@@ -195,7 +195,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "gae_lambda": 0.88,
         "entropy": 0.015,
         "value_weight": 0.5,
-        "temperature": 0.5,
         "reward_clip": 0.0,
         "checkpoint_every": 60.0,
     },

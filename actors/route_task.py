@@ -16,6 +16,7 @@ LARGEST_MOVE = 40  # steps of distance that one move can be paid or charged for
 TROUBLE_EVERY = 12  # steps between the snapshots that a failure falls back on
 RESPAWN_CHANCE = 0.1  # of sitting through a death, which costs as much as a short episode
 LONGEST_DEATH = 100  # steps
+REVIVAL = 2  # steps in which a new life may still stand where the old one ended: a false shortcut
 
 
 class RouteTask:
@@ -126,13 +127,13 @@ class RouteTask:
 
     def _respawn(self) -> None:
         """Wait for the next life, and keep its start: whole games have to carry on from there."""
+        alive = 0
         for _ in range(LONGEST_DEATH):
             if self.game.ended():
                 return
             self._tracker.note(self.game.advance(NOOP))
-            if not self._locator.dying(self._tracker) and (
-                at := self._locator.locate(self._tracker)
-            ):
+            alive = 0 if self._locator.dying(self._tracker) else alive + 1
+            if alive > REVIVAL and (at := self._locator.locate(self._tracker)):
                 if at.stage in self._guide.order:
                     self._guide.keep(at.stage, "respawn", self._snapshot())
                 return

@@ -1,9 +1,12 @@
 """What a player has done since reset, as far as the emulator's state does not hold it."""
 
+import math
 from typing import NamedTuple
 
 from ..envs.game import Game
 from ..envs.profiles import Profile
+
+LEAP = 90  # pixels; further than any jump
 
 
 class Trail(NamedTuple):
@@ -37,6 +40,7 @@ class Tracker:
         self.life_lost = self.dying = self.farming = self.dark = False
         self.level = self.room = self.items = 0
         self.position: tuple[int, int] | None = None
+        self._last_position: tuple[int, int] | None = None
         if self.profile:
             self._read(self.profile, self.game.ram())
 
@@ -49,9 +53,13 @@ class Tracker:
         self._lives = lives
         if profile := self.profile:
             ram, level, room, items = self.game.ram(), self.level, self.room, self.items
+            last = self._last_position
             self._read(profile, ram)
+            # Room and position change a frame apart, in either order. In between, the player
+            # seems to be on the far side of one of the two rooms.
             if self.room != room:
-                # For a frame the position is still the old room's: the far side of the new one.
+                self.position = self._last_position = None
+            elif last and self.position and math.dist(last, self.position) > LEAP:
                 self.position = None
             self.dying |= profile.dying(ram)
             self.bonus_steps = self.bonus_steps + 1 if profile.in_bonus_room(ram) else 0
@@ -66,6 +74,7 @@ class Tracker:
     def _read(self, profile: Profile, ram: memoryview) -> None:
         self.level, self.room = profile.level(ram), profile.room(ram)
         self.items, self.position = profile.items(ram), profile.position(ram)
+        self._last_position = self.position or self._last_position
         self.dark = profile.dark(ram)
 
     def trail(self) -> Trail:

@@ -57,7 +57,8 @@ class Learner:
         with self._lock:
             with self._lane():
                 config = self._config
-                self._rate.fill_(config.learning_rate * (1 - progress * (1 - config.final_rate)))
+                left = min(1, (1 - progress) / config.decay) if config.decay else 1
+                self._rate.fill_(config.learning_rate * left)
                 sources = torch.from_numpy(unrolls.sources).flatten(0, 1).to(self.device)
                 targets, stats = self._targets(unrolls, frames, sources, discounts)
                 results = []

@@ -33,7 +33,7 @@ def update(learner, reward=1.0):
         True,
     )
     frames = torch.from_numpy(unrolls.frames).to(learner.device)
-    return learner.update(unrolls, frames, np.full((8, 4), 0.9, np.float32), 0.5)
+    return learner.update(unrolls, frames, np.full((8, 4), 0.9, np.float32), 1 - CONFIG.decay / 2)
 
 
 def weights(learner):
