@@ -123,7 +123,7 @@ class SearchConfig:
     cell_height: int = setting(8, "rows of a pixel cell", 1, 80)
     cell_depth: int = setting(8, "gray levels of a pixel cell", 2, 256)
     refit: bool = setting(True, "re-fit pixel cells to the game as the search goes")
-    rollout: int = setting(40, "steps without a new cell that end a rollout", 10, 10_000)
+    rollout: int = setting(40, "steps without a new cell that end a rollout", 10, 1000)
     hold: float = setting(0.9, "chance of keeping the action for another step", 0, 0.999)
     max_cells: int = setting(1_000_000, "the least promising cells go beyond this", 100, 10**9)
     selection: Literal["frontier", "counts"] = setting("frontier", "how cells are chosen")
@@ -185,11 +185,19 @@ SEARCHED_GAMES: tuple[str, ...] = ("MontezumaRevenge",)
 
 # Defaults that differ by device, then by method. What the user sets overrides them.
 PRESETS: dict[str, dict[str, Any]] = {
-    "cuda": {"model": "nature", "batch": 6144, "minibatch": 512, "epochs": 3, "learning_rate": 6e-4, "group_size": 16},
+    "cuda": {
+        "model": "nature",
+        "batch": 6144,
+        "minibatch": 512,
+        "epochs": 3,
+        "learning_rate": 6e-4,
+        "group_size": 16,
+    },
     "search": {"checkpoint_every": 300.0},
     "go-explore": {
         "gamma": 0.97,
         "scenes": 48,
+        "group_size": 16,
         "learning_rate": 7e-4,
         "unroll": 16,
         "gae_lambda": 0.88,

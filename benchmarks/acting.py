@@ -42,10 +42,16 @@ def vector_env(game: str) -> Callable[[], int]:
 
 
 def run(options: Options) -> None:
-    loops = {"AtariVectorEnv": vector_env, "Joyride": joyride_group, "the bare emulator": bare_emulator}
+    loops = {
+        "AtariVectorEnv": vector_env,
+        "Joyride": joyride_group,
+        "the bare emulator": bare_emulator,
+    }
     seconds = options.seconds / ROUNDS / len(loops)
     for game in options.games:
-        rounds = [[time_loop(loop, game, seconds) for loop in loops.values()] for _ in range(ROUNDS)]
+        rounds = [
+            [time_loop(loop, game, seconds) for loop in loops.values()] for _ in range(ROUNDS)
+        ]
         rates = np.mean(rounds, axis=0)
         for name, rate in zip(loops, rates, strict=True):
             report(f"{game}: {name}", rate, rates[0])

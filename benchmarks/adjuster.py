@@ -12,7 +12,9 @@ def run(options: Options) -> None:
     fixed = [one_each | {"actors": n} for n in sorted({1, max(1, cores // 2), cores, cores + 1})]
     fixed += [one_each | {"actors": cores, kind: 2} for kind in ("predictors", "trainers")]
     fixed += [found] * (found not in fixed)
-    rates = [train(**game, **counts, time=options.seconds + 5)["steps_per_second"] for counts in fixed]
+    rates = [
+        train(**game, **counts, time=options.seconds + 5)["steps_per_second"] for counts in fixed
+    ]
     for counts, rate in zip(fixed, rates, strict=True):
         name = ", ".join(f"{kind} {count}" for kind, count in counts.items())
         report(name + " (the adjuster's)" * (counts == found), rate, max(rates))

@@ -32,7 +32,9 @@ def run(options: Options) -> None:
         beside_bare("RAM cells", ram, cells="ram", steps=steps)
         beside_bare("pixel cells", pixels, cells="pixels", steps=steps)
         print(f"  an archive of {CELLS:,} cells takes {_inflate(ram) / 2**30:.2f} GB")
-        beside_bare(f"RAM cells, {CELLS:,} kept", ram, resume=True, steps=2 * steps, max_cells=2 * CELLS)
+        beside_bare(
+            f"RAM cells, {CELLS:,} kept", ram, resume=True, steps=2 * steps, max_cells=2 * CELLS
+        )
 
 
 def _inflate(run: Path) -> int:
@@ -45,7 +47,9 @@ def _inflate(run: Path) -> int:
         dataclasses.replace(
             cell,
             key=rng.getrandbits(63),
-            route=Route(cell.route.parent, cell.route.chunk) if cell.route.parent else Route(cell.route),
+            route=Route(cell.route.parent, cell.route.chunk)
+            if cell.route.parent
+            else Route(cell.route),
         )
         for cell in rng.choices(real, k=CELLS - len(real))
     ]

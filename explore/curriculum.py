@@ -38,7 +38,7 @@ class Record:
 
 class Curriculum:
     def __init__(self, locator: Locator, stored: dict[str, Any] | None = None) -> None:
-        self.actions = b""
+        self.actions, self.score = b"", 0.0
         self.stages: list[int] = []  # the route's, in order, without its detours
         self.names: dict[int, str] = {}
         self.records: dict[int, Record] = {}
@@ -73,6 +73,7 @@ class Curriculum:
                 for (a, s), (b, t) in zip(visits, [*visits[1:], visits[-1]], strict=True)
             ]
         )
+        self.score = tracker.score
         self._goal = visits[-1][0]
         return Course(snapshots)
 

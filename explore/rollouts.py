@@ -12,7 +12,6 @@ from .merits import MeritTable, merit
 from .states import StateCodec
 from .trail import Place, Tracker, Trail
 
-
 LONGEST = 3  # times the usual length, for a rollout that keeps finding new cells
 
 

@@ -104,7 +104,10 @@ def _standardise(
     _, channels, _, width = words.shape
     order = np.arange(words[0].size, dtype=np.uint32).reshape(channels, -1, PATCH, width)
     order = order.transpose(1, 3, 0, 2).copy().ravel()
-    patches, floats = np.zeros(len(order) + one_frame, np.uint32), np.empty(out.shape[1], np.float32)
+    patches, floats = (
+        np.zeros(len(order) + one_frame, np.uint32),
+        np.empty(out.shape[1], np.float32),
+    )
     pixels, bits = patches.view(np.uint8), floats.view(np.uint32)
     newer = pixels[one_frame:]
     has_newer = np.full((out.shape[1] // (channels * PATCH**2), channels * PATCH**2), 255, np.uint8)

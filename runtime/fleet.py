@@ -13,7 +13,7 @@ from ..actors.actor import Brief
 from ..actors.process import Crash
 from ..config import UserError
 from .links import Gone, InlineLink, Link, ProcessLink
-from .machine import allowed_cores, claim_core, usable_cores
+from .machine import claim_core, cores_to_pin
 
 MOST_DEATHS = 5  # in a row, of actors that each lived less than:
 SHORT_LIFE = 20.0  # seconds
@@ -40,6 +40,7 @@ class Fleet:
         self._seeds = np.random.SeedSequence(entropy)
         self._posts: list[Post] = []
         self._inbox: SimpleQueue[tuple[Link, object]] = SimpleQueue()
+        self._cores = cores_to_pin() if self._config.pin else []
         self._claims = contextlib.ExitStack()
         self._looked = time.monotonic()
 
@@ -50,10 +51,7 @@ class Fleet:
     def grow(self, count: int) -> None:
         """Have at least `count` actors. They are never stopped, only left without work."""
         for index in range(len(self._posts), count):
-            cores = allowed_cores() if self._config.pin else None
-            # Under a quota, other containers have the same cores, and no way to see our claims.
-            pinned = cores and len(cores) == usable_cores() and not self._config.single_process
-            core = claim_core(cores, self._claims) if cores and pinned else None
+            core = claim_core(self._cores, self._claims) if self._cores else None
             self._posts.append(Post(self._start(index, core), core))
 
     def _start(self, index: int, core: int | None) -> Link:

@@ -1,4 +1,4 @@
-"""Go-Explore: search for a route, then teach a policy to follow it, searching on as it catches up."""
+"""Go-Explore: search for a route, teach a policy to follow it, and search on as it catches up."""
 
 from typing import Any
 
@@ -80,11 +80,12 @@ class GoExplore:
         if route.score <= 0:
             return
         self._searching.stop()
-        if route.actions != self._curriculum.actions:
+        c = self._curriculum
+        if route.score > c.score:
             self._set_route(route.actions)
         self._setup.say(
-            f"Training on a route that reaches {route.score:,.0f} in {len(route.actions):,} steps "
-            f"and {len(self._curriculum.stages)} stages."
+            f"Training on a route that reaches {c.score:,.0f} in {len(c.actions):,} steps "
+            f"and {len(c.stages)} stages."
         )
         self._phase, self._search_until = self._learning, min(spent, self._search_until)
         self._learning.start()

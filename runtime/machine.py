@@ -45,6 +45,16 @@ def usable_memory(root: Path = CGROUPS) -> int:
     return min([psutil.virtual_memory().total, *(int(n) for (n,) in limits if n.isdigit())])
 
 
+def cores_to_pin() -> list[int]:
+    """The allowed cores, in the order in which to take them."""
+    cores = allowed_cores() or []
+    if usable_cores() < len(cores):
+        # Under a quota, other containers share these cores and cannot see our claims.
+        load = dict(enumerate(psutil.cpu_percent(0.2, percpu=True)))
+        cores.sort(key=lambda core: load.get(core, 0))
+    return cores
+
+
 def claim_core(cores: list[int], claims: contextlib.ExitStack, folder: Path | None = None) -> int:
     """The first core that the fewest actors of any run have claimed. `claims` holds it."""
     folder = folder or Path(tempfile.gettempdir())

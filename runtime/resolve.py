@@ -41,7 +41,7 @@ def resolve(given: Settings, resumed: Config | None) -> tuple[Config, torch.devi
 
 
 def _continued(given: Settings, stored: Settings) -> Settings:
-    given = {name: value for name, value in given.items() if value != "auto" or name == "device"}
+    given = {name: v for name, v in given.items() if v != "auto" or name in ("device", "precision")}
     require_same(given, stored, ("method", *SHAPE, *RULES, *CELLS), "the run being resumed")
     return override(stored, given)
 

@@ -1,7 +1,10 @@
+import pytest
+
 from joyride.actors.tasks import WholeGame
 from joyride.config import GameConfig
 from joyride.envs import make_exact_game
 from joyride.envs.profiles import PROFILES
+from joyride.explore.trail import Tracker
 
 
 def test_pitfall_rooms_are_counted_and_numbered_in_walking_order():
@@ -33,3 +36,22 @@ def test_montezuma_is_in_the_air_then_dying_after_walking_off_the_ledge():
 def test_every_room_has_its_own_square():
     for name, rooms in (("MontezumaRevenge", 24), ("Pitfall", 255)):
         assert len({PROFILES[name].map_square(room) for room in range(rooms)}) == rooms
+
+
+@pytest.mark.parametrize(
+    "readings",
+    [
+        [(6, 146), (7, 149), (7, 4)],  # the room changes first
+        [(6, 146), (6, 4), (7, 6), (7, 10)],  # the position does
+    ],
+)
+def test_the_far_side_of_a_room_is_never_reported_on_the_way_out_of_it(readings, monkeypatch):
+    game, ram = make_exact_game(GameConfig("MontezumaRevenge")), bytearray(128)
+    ram[86], ram[43] = 255, 235
+    ram[3], ram[42] = readings[0]
+    monkeypatch.setattr(game, "ram", lambda: ram)
+    tracker, places = Tracker(game, PROFILES["MontezumaRevenge"]), []
+    for ram[3], ram[42] in readings:
+        tracker.note(0)
+        places += [(tracker.room, tracker.position[0] - 4)] if tracker.position else []
+    assert places == [readings[0], readings[-1]]

@@ -62,7 +62,9 @@ def test_the_three_counts():
     assert (archive.cells[1].seen, archive.cells[2].seen) == (3, 2)
 
 
-@pytest.mark.parametrize(("lengths", "kept"), [([3] * DOOMED_AFTER, False), ([3, 5, 3, 3, 3, 3], True)])
+@pytest.mark.parametrize(
+    ("lengths", "kept"), [([3] * DOOMED_AFTER, False), ([3, 5, 3, 3, 3, 3], True)]
+)
 def test_a_cell_that_dies_whatever_is_done_is_dropped(lengths, kept):
     archive = new_archive()
     archive.absorb(archive.root, rollout(b"a", visit(1)))

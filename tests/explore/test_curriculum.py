@@ -14,7 +14,11 @@ from joyride.explore.guide import Findings, Guide
 from joyride.explore.waypoints import Locator
 from joyride.runtime import checkpoints
 
-RULES, LOCATOR, CONFIG = GameConfig("MontezumaRevenge"), Locator(None), RouteConfig(episode_steps=10**6)
+RULES, LOCATOR, CONFIG = (
+    GameConfig("MontezumaRevenge"),
+    Locator(None),
+    RouteConfig(episode_steps=10**6),
+)
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +32,9 @@ def search():
 @pytest.fixture
 def lesson(search):
     """A curriculum for a route into the third room, and a task at the start of the game."""
-    last = max(search.archive.cells.values(), key=lambda c: (c.place.room not in (0, 1, 2), c.trail.score))
+    last = max(
+        search.archive.cells.values(), key=lambda c: (c.place.room not in (0, 1, 2), c.trail.score)
+    )
     curriculum, findings = Curriculum(LOCATOR), []
     guide = Guide(findings.append)
     task = RouteTask(make_exact_game(RULES), search.profile, LOCATOR, guide, CONFIG, 0)
@@ -59,16 +65,28 @@ def test_following_the_route_pays_its_length_and_passes_every_stage(lesson, monk
             break
     assert (over, cut) == (True, False)
     assert outcomes == [(stage, "passed") for stage in curriculum.stages]
-    assert 100 * CONFIG.progress_pay < paid < len(curriculum.actions) * CONFIG.progress_pay + 9 * POINT_PAY
+    assert (
+        100 * CONFIG.progress_pay
+        < paid
+        < len(curriculum.actions) * CONFIG.progress_pay + 9 * POINT_PAY
+    )
 
 
-@pytest.mark.parametrize(("action", "outcome", "cut"), [("RIGHT", "died", False), ("NOOP", "stalled", True)])
-def test_a_death_ends_an_episode_and_a_stall_only_cuts_it(lesson, monkeypatch, action, outcome, cut):
+@pytest.mark.parametrize(
+    ("action", "outcome", "cut"), [("RIGHT", "died", False), ("NOOP", "stalled", True)]
+)
+def test_a_death_ends_an_episode_and_a_stall_only_cuts_it(
+    lesson, monkeypatch, action, outcome, cut
+):
     curriculum, task, guide = lesson
     outcomes = []
     monkeypatch.setattr(guide, "note_outcome", lambda *outcome: outcomes.append(outcome))
     steps = (task.step(task.game.spec.actions.index(action)) for _ in range(CONFIG.patience + 2))
-    assert next(step for step in steps if step[1]) == (0 if cut else -CONFIG.failure_penalty, True, cut)
+    assert next(step for step in steps if step[1]) == (
+        0 if cut else -CONFIG.failure_penalty,
+        True,
+        cut,
+    )
     assert outcomes == [(curriculum.stages[0], outcome)]
 
 
@@ -83,8 +101,13 @@ def test_stages_come_into_play_as_earlier_ones_are_mastered(lesson):
 
 
 def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):
-    run, options = tmp_path / "runs" / "a", TINY | {"log_every": 0.2, "max_frames": 1200, "actors": 1}
-    joyride.train(game="Alien", method="go-explore", steps=1500, search_share=0.9, run_dir=run, **options)
+    run, options = (
+        tmp_path / "runs" / "a",
+        TINY | {"log_every": 0.2, "max_frames": 1200, "actors": 1},
+    )
+    joyride.train(
+        game="Alien", method="go-explore", steps=1500, search_share=0.9, run_dir=run, **options
+    )
     for steps in ("6k", "8k"):
         before = checkpoints.load(checkpoints.find(run))[1]
         result = call("train.py", tmp_path, resume=True, steps=steps)
@@ -95,8 +118,35 @@ def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):
     assert len(after["curriculum"]["moves"]) >= len(before["curriculum"]["moves"])
     assert {value for _, value in curve(run, "route/training")} >= {1}
     assert "| 1 | score 0 |" in (run / "stages.md").read_text()
-    assert len(json.loads(call("play.py", tmp_path, json=True, episodes=1, max_frames=400).stdout)["scores"]) == 1
+    assert (
+        len(
+            json.loads(call("play.py", tmp_path, json=True, episodes=1, max_frames=400).stdout)[
+                "scores"
+            ]
+        )
+        == 1
+    )
 
-    other = joyride.train(game="Alien", from_search=run, steps=500, run_dir=tmp_path / "b", **options)
+    other = joyride.train(
+        game="Alien", from_search=run, steps=500, run_dir=tmp_path / "b", **options
+    )
     assert summary(other)["search"]["frames"] == 0
     assert summary(other)["search"]["best_score"] == summary(run)["search"]["best_score"] > 0
+
+
+def test_a_respawn_starts_where_the_new_life_does(lesson, monkeypatch):
+    _, task, guide = lesson
+    kept = []
+    monkeypatch.setattr("joyride.actors.route_task.RESPAWN_CHANCE", 1)
+    monkeypatch.setattr(guide, "keep", lambda _, kind, snapshot: kept.append((kind, snapshot)))
+    for wait in range(8):  # the death ends on each frame of a step in turn
+        task.restart()
+        for _ in range(wait):
+            task.game._ale.act(0)
+        while not task.step(task.game.spec.actions.index("RIGHT"))[1]:
+            pass
+    respawns = [snapshot for kind, snapshot in kept if kind == "respawn"]
+    assert len(respawns) == 8
+    for snapshot in respawns:
+        task.game.restore(snapshot.state)
+        assert (task.game.lives(), task.game.ram()[42], task.game.ram()[43]) == (5, 77, 235)

@@ -29,7 +29,9 @@ def search():
 
 def essentials(search):
     cells = search.archive.cells.values()
-    return [(c.key, c.trail, c.place, c.route.actions(), c.seen, c.chosen, c.fruitless) for c in cells]
+    return [
+        (c.key, c.trail, c.place, c.route.actions(), c.seen, c.chosen, c.fruitless) for c in cells
+    ]
 
 
 def test_cells_are_alive_and_are_where_their_routes_lead(search):
@@ -56,7 +58,9 @@ def test_keys_are_the_same_in_every_process():
     code = "from helpers import searched as s\nfor c in ('ram', 'pixels'): print(list(s(1, cells=c).archive.cells))"
     env = os.environ | {"PYTHONPATH": f"{ROOT}:{ROOT}/tests", "PYTHONHASHSEED": "5"}
     theirs = subprocess.check_output([sys.executable, "-c", code], env=env, text=True).splitlines()
-    assert theirs == [str(list(searched(1, cells=kind).archive.cells)) for kind in ("ram", "pixels")]
+    assert theirs == [
+        str(list(searched(1, cells=kind).archive.cells)) for kind in ("ram", "pixels")
+    ]
 
 
 def test_a_claimed_score_that_does_not_replay_is_not_believed():
@@ -79,7 +83,10 @@ def test_pixel_cells_are_refitted_to_how_fast_new_ones_come(rate, sign):
     refit = Refit(PixelCells(11, 8, 8), 0)
     for _ in range(3):
         refit.note(WINDOW, int(rate * WINDOW / 1000))
-    assert refit.cells() == {1: PixelCells(11, 8, 11), 0: PixelCells(11, 8, 8), -1: PixelCells(11, 8, 6)}[sign]
+    assert (
+        refit.cells()
+        == {1: PixelCells(11, 8, 11), 0: PixelCells(11, 8, 8), -1: PixelCells(11, 8, 6)}[sign]
+    )
 
 
 def test_a_game_that_does_not_restore_exactly_is_refused(tmp_path):

@@ -25,7 +25,9 @@ def test_pixels_are_standardised_by_all_that_was_observed(dtype):
     plain = ((moves - seen.mean(0)) / seen.std(0, correction=0).clamp(min=16)).clamp(-5, 5)
     expected = nn.functional.pixel_unshuffle(plain, 4)
     tolerance = 1e-5 if dtype == torch.float32 else 2**-8
-    assert torch.allclose(layer(stacks, layer.scenes(stacks), dtype).float(), expected, rtol=tolerance, atol=1e-5)
+    assert torch.allclose(
+        layer(stacks, layer.scenes(stacks), dtype).float(), expected, rtol=tolerance, atol=1e-5
+    )
 
 
 def test_each_background_gets_a_scene_and_only_what_is_in_front_of_it_remains():

@@ -25,6 +25,13 @@ def test_without_an_affinity_call_there_is_nothing_to_pin_to(monkeypatch):
     assert machine.usable_cores() >= 1
 
 
+def test_under_a_quota_the_idlest_cores_come_first(monkeypatch):
+    monkeypatch.setattr(machine, "allowed_cores", lambda: [0, 1, 3])
+    monkeypatch.setattr(machine, "usable_cores", lambda: 2)
+    monkeypatch.setattr(psutil, "cpu_percent", lambda *_, **__: [90, 40, 0, 5])
+    assert machine.cores_to_pin() == [3, 1, 0]
+
+
 def test_two_runs_spread_over_the_cores_before_they_share_any(tmp_path):
     cores = [4, 5, 20, 21]
     with contextlib.ExitStack() as first:
