@@ -23,7 +23,7 @@ lint: .venv/requirements-dev.done
 	rm -rf .venv/built
 	"$(BIN)/pip" install -q --no-deps --target .venv/built .
 	cd .venv/built && "$(BIN)/mypy" --config-file ../../pyproject.toml --cache-dir ../mypy -p joyride
-	cd .venv/built && "$(BIN)/lint-imports" --config ../../pyproject.toml --no-cache
+	cd .venv/built && "$(BIN)/lint-imports" --no-cache ../../pyproject.toml
 
 .venv/%.done: %.txt requirements.txt
 	test -d .venv || $(PYTHON) -m venv .venv

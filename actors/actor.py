@@ -96,7 +96,7 @@ class Actor:
                     self._add_group()
                 self._report(Playing())
             case Film(steps):
-                self._clip, self._clip_steps = [], steps
+                self._clip_steps = steps
             case Course() | Plan():
                 self._guide.follow(command)
             case Job():

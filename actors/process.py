@@ -32,7 +32,7 @@ def run_actor(
     try:
         if core is not None:
             psutil.Process().cpu_affinity([core])
-        # Where they share a core, the predictor and the trainer go first: every actor waits on them.
+        # On a shared core the predictor and the trainer go first: every actor waits on them.
         os.nice(5)
         _serve(Actor(index, seeds, brief, pipes, control.send), control)
     except (EOFError, ConnectionError):

@@ -1,4 +1,4 @@
-"""The task of following a route: start anywhere along it, and be paid for getting nearer its end."""
+"""Following a route: start anywhere along it, and be paid for getting nearer its end."""
 
 import random
 from collections import deque

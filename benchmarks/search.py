@@ -38,7 +38,7 @@ def run(options: Options) -> None:
 
 
 def _inflate(run: Path) -> int:
-    """Fill a run's archive with copies of its cells under new keys. Returns its size once loaded."""
+    """Fill a run's archive with copies of its cells under new keys. Returns its loaded size."""
     config, state = checkpoints.load(checkpoints.find(run))
     stored = checkpoints.to_arrays(state["search"])
     real, rng = load_cells(stored["cells"]), random.Random(0)

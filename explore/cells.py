@@ -22,7 +22,7 @@ class Cells(Protocol):
         """The cell that the game is in, or None if this is no state to return to."""
 
     def standing(self, tracker: Tracker) -> tuple[float, int]:
-        """How far along in the game this is, and its area: one spot whatever was done before, or 0."""
+        """How far along in the game this is, and its area (a spot, with any items) or 0."""
 
 
 def digest(data: bytes) -> int:

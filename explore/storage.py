@@ -50,7 +50,7 @@ def load_cells(stored: dict[str, Any]) -> list[Cell]:
 def rebuild_states(
     cells: list[Cell], game: Game, profile: Profile | None, codec: StateCodec
 ) -> list[Cell]:
-    """Give cells new states by playing their routes. Those that now score otherwise are left out."""
+    """Give cells new states by playing their routes, leaving out any that now score otherwise."""
     tracker = Tracker(game, profile)
     reached: dict[Route | None, tuple[bytes, Trail]] = {None: (codec.pack(codec.first), Trail())}
     for route in number_routes(cell.route for cell in cells):

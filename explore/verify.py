@@ -30,9 +30,9 @@ class Verifier:
     def advance(self, route: Route, score: float, steps: int) -> None:
         """Go on with the route in hand, or begin this one if it claims more than the best."""
         for _ in range(steps):
-            if not next(self._replaying, False):
-                if score <= self.best.score or not self._begin(route):
-                    return
+            busy = next(self._replaying, False) or (score > self.best.score and self._begin(route))
+            if not busy:
+                return
 
     def finish(self, route: Route) -> None:
         self._begin(route)

@@ -115,12 +115,13 @@ class Learner:
         return torch.from_numpy(np.resize(order, shape)).to(self.device)
 
     def _gradient_step(self, stacks: Tensor, *targets: Tensor) -> Tensor:
-        losses = actor_critic_losses(*self.policy(stacks), Targets(*targets), self._config)
+        logits, values = self.policy(stacks)
+        losses = actor_critic_losses(logits, values, Targets(*targets), self._config)
         self._optimizer.zero_grad()
         losses.total.backward()
         norm = torch.nn.utils.get_total_norm([p.grad for p in self.policy.parameters()])  # type: ignore[misc]
         # A fused optimizer divides by `grad_scale` and skips the step on `found_inf`, both on the
-        # device: clipping costs no pass, and no NaN reaches the weights though nothing waits to look.
+        # device: clipping costs no pass, and keeping NaNs from the weights costs no wait.
         self._optimizer.grad_scale = (norm / self._config.max_grad_norm).clamp(min=1)  # type: ignore[attr-defined]
         self._optimizer.found_inf = (~norm.isfinite()).float()  # type: ignore[attr-defined]
         self._optimizer.step()

@@ -1,4 +1,4 @@
-"""Convolutional bodies over `PixelInput`'s patches. A new one is a function and a line in BODIES."""
+"""Convolutional bodies over `PixelInput`'s patches, and their names."""
 
 from collections.abc import Callable
 

@@ -102,8 +102,8 @@ def _standardise(
     out: NDArray[np.uint16] | NDArray[np.uint32],  # the bits of bfloat16 or of float32
 ) -> None:
     _, channels, _, width = words.shape
-    order = np.arange(words[0].size, dtype=np.uint32).reshape(channels, -1, PATCH, width)
-    order = order.transpose(1, 3, 0, 2).copy().ravel()
+    places = np.arange(words[0].size, dtype=np.uint32).reshape(channels, -1, PATCH, width)
+    order = places.transpose(1, 3, 0, 2).copy().ravel()
     patches, floats = (
         np.zeros(len(order) + one_frame, np.uint32),
         np.empty(out.shape[1], np.float32),

@@ -33,7 +33,7 @@ class LifePenalty:
     penalty: float
 
     def __call__(self, unrolls: Unrolls) -> NDArray[np.float32]:
-        return unrolls.rewards - np.float32(self.penalty) * unrolls.lives_lost
+        return np.where(unrolls.lives_lost, unrolls.rewards - self.penalty, unrolls.rewards)
 
 
 def make_modifiers(config: RewardConfig) -> list[Modifier]:

@@ -47,8 +47,8 @@ class Climb:
             if during <= before:
                 return (yield from self._baseline(before))
             after = yield from self._baseline(before)  # the machine or the game may have changed
-            noise = max(LEAST_GAIN, 2 * statistics.median(self._wobble))
-            if during <= max(before, after) * (1 + noise):
+            bar = max(before, after) * (1 + max(LEAST_GAIN, 2 * statistics.median(self._wobble)))
+            if during <= bar or (during := (yield trial)) <= bar:  # a gain has to show twice
                 return after
             self.kept, before = trial, during
         return before

@@ -113,7 +113,7 @@ class Agent:
         rules: GameConfig | None = None,
     ) -> dict[str, Any]:
         """The "mean", "median" and sorted "scores" of whole games."""
-        scores = {}
+        scores: dict[int, float] = {}
         for first in range(0, episodes, WAVE):
             wave = range(first, min(first + WAVE, episodes))
             scores |= {

@@ -24,9 +24,9 @@ class GoExplore:
     def __init__(self, setup: Setup, state: dict[str, Any]) -> None:
         self._setup, config = setup, setup.config
         stored = checkpoints.to_arrays(state.get("curriculum"))
-        self._search_until: float = stored["search_until"] if stored else config.route.search_share
+        self._search_until = 0 if config.route.from_search else config.route.search_share
         if config.route.from_search and not state:
-            state, self._search_until = _borrowed_search(config.route.from_search), 0
+            state = _borrowed_search(config.route.from_search)
         self._learning = Learning(setup, state)
         self._searching = Searching(setup, state)
         self._curriculum = Curriculum(make_locator(config.search), stored)
@@ -87,7 +87,7 @@ class GoExplore:
             f"Training on a route that reaches {c.score:,.0f} in {len(c.actions):,} steps "
             f"and {len(c.stages)} stages."
         )
-        self._phase, self._search_until = self._learning, min(spent, self._search_until)
+        self._phase, self._search_until = self._learning, spent
         self._learning.start()
 
     def _set_route(self, actions: bytes) -> None:
@@ -158,9 +158,8 @@ class GoExplore:
             table = self._stage_table()
             write_text(self._setup.folder / "stages.md", table)
             self._setup.board.text("stages", table, self.steps)
-        curriculum = self._curriculum.state() | {"search_until": self._search_until}
         parts = self._searching.state() | self._learning.state()
-        return parts | {"curriculum": checkpoints.to_tensors(curriculum)}
+        return parts | {"curriculum": checkpoints.to_tensors(self._curriculum.state())}
 
     def summary(self) -> dict[str, Any]:
         route = {"stages": len(self._curriculum.stages), "mastered": self._curriculum.mastered()}

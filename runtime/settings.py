@@ -48,6 +48,7 @@ def check(given: Mapping[str, Any], *sections: Any) -> Settings:
 
 def _convert(field: Field[Any], value: Any) -> Any:
     kind, low, high = value_type(field), field.metadata["low"], field.metadata["high"]
+    result: Any
     if kind is bool:
         wanted, result = "true or false", value if isinstance(value, bool) else None
     elif kind is str:
@@ -114,7 +115,7 @@ def read_toml(path: Path) -> Settings:
 
 
 def override(base: Settings, given: Settings) -> Settings:
-    """`given` over `base`. A budget is replaced whole, or an old bound would cut a new one short."""
+    """`given` over `base`. A budget is replaced whole, so no old bound cuts it short."""
     budget = {"steps", "time"}
     dropped = budget if budget & given.keys() else set()
     return {name: value for name, value in base.items() if name not in dropped} | given

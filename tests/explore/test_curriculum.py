@@ -106,11 +106,11 @@ def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):
         TINY | {"log_every": 0.2, "max_frames": 1200, "actors": 1},
     )
     joyride.train(
-        game="Alien", method="go-explore", steps=1500, search_share=0.9, run_dir=run, **options
+        game="Alien", method="go-explore", steps=100, search_share=0.9, run_dir=run, **options
     )
-    for steps in ("6k", "8k"):
+    for steps in ("7k", "9k"):
         before = checkpoints.load(checkpoints.find(run))[1]
-        result = call("train.py", tmp_path, resume=True, steps=steps)
+        result = call("train.py", tmp_path, resume=True, steps=steps, search_share=0.1)
         assert result.returncode == 0, result.stderr
         after = checkpoints.load(checkpoints.find(run))[1]
         assert after["learner"]["steps"] > before["learner"]["steps"]

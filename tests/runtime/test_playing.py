@@ -40,7 +40,7 @@ def test_the_exported_policy_gets_the_same_scores_on_stock_gymnasium(tmp_path):
                 del seen[i]
     assert len(set(scores)) > 1
     expected = {"mean": sum(scores) / 3, "median": sorted(scores)[1], "scores": sorted(scores)}
-    assert json.loads(played.stdout) == pytest.approx(expected)
+    assert json.loads(played.stdout) == expected
 
 
 def test_render_without_a_display_records_and_says_where(pong, tmp_path):

@@ -80,6 +80,7 @@ def test_the_command_line_reports_an_error_without_a_traceback(tmp_path):
 
 
 def test_help_and_actors_do_not_load_torch():
-    code = "import sys, train, joyride.runtime.cli, joyride.actors.process; sys.exit('torch' in sys.modules)"
+    code = "import sys, train, joyride.runtime.cli, joyride.actors.process\n"
+    code += "sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
     assert "--frame-size" in call("train.py", ROOT, help=True).stdout
