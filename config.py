@@ -142,7 +142,7 @@ class RouteConfig:
     from_search: str | None = setting(None, "start from the search in this run or checkpoint")
     search_share: float = setting(0.15, "share of the budget for the first search", 0, 0.9)
     progress_pay: float = setting(0.05, "reward for coming one step nearer the route's end", 0, 10)
-    failure_penalty: float = setting(0.2, "charge for dying or leaving the route", 0, 100)
+    failure_penalty: float = setting(0.4, "charge for dying or leaving the route", 0, 100)
     patience: int = setting(80, "steps without progress that end an episode", 5, 10**5)
     episode_steps: int = setting(100, "an episode this long ends with its stage", 1, 10**6)
     trial_games: int = setting(2, "games of each actor that play whole games, for the score", 1, 64)

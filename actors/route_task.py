@@ -13,7 +13,8 @@ from ..explore.waypoints import Locator, Snapshot, Waypoint
 NOOP = 0
 POINT_PAY = 0.5  # for any step that scores
 LARGEST_MOVE = 40  # steps of distance that one move can be paid or charged for
-TROUBLE_EVERY = 12  # steps between the snapshots that a failure falls back on
+FALLBACK_EVERY, FALLBACKS = 2, 8  # moves between the snapshots that a failure falls back on
+WAIT_CHANCE, LONGEST_WAIT = 0.3, 32  # steps
 RESPAWN_CHANCE = 0.1  # of sitting through a death, which costs as much as a short episode
 LONGEST_DEATH = 100  # steps
 REVIVAL = 2  # steps in which a new life may still stand where the old one ended: a false shortcut
@@ -38,8 +39,7 @@ class RouteTask:
     def restart(self) -> None:
         snapshot, self._fair = self._guide.pick(self._rng)
         if snapshot:
-            self.game.restore(snapshot.state)
-            self._tracker.begin(snapshot.trail)
+            self._restore(snapshot)
             self._tracker.note(self.game.step(NOOP))  # a state does not hold its screen
         else:
             self.game.reset()
@@ -50,7 +50,8 @@ class RouteTask:
         self._nearest: int | None = None
         self._moves: list[tuple[int, int, int]] = []
         self._last: tuple[int, int] | None = None  # (node, step), known or not
-        self._fallbacks: deque[Snapshot] = deque(maxlen=3)
+        self._fallbacks: deque[Snapshot] = deque(maxlen=FALLBACKS)
+        self._moves_made = 0
         if waypoint := self._locator.locate(self._tracker):
             self._arrive(waypoint)
             if not snapshot:
@@ -87,9 +88,10 @@ class RouteTask:
         self._enter(stage)
         if self._last and self._last[0] != node:
             self._moves.append((self._last[0], node, steps - self._last[1]))
+            self._moves_made += 1
+            if self._moves_made % FALLBACK_EVERY == 0:
+                self._fallbacks.append(self._snapshot())
         self._last = node, steps
-        if not self._fallbacks or steps - self._fallbacks[-1].trail.steps >= TROUBLE_EVERY:
-            self._fallbacks.append(self._snapshot())
         distance = guide.distances.get(node)
         if distance is None:
             return 0
@@ -120,10 +122,25 @@ class RouteTask:
         self._conclude(outcome)
         if self._stage is None:
             return
-        if len(self._fallbacks) > 1 and self._fair:
-            self._guide.keep(self._stage, "trouble", self._fallbacks[0])
         if outcome == "died" and self._rng.random() < RESPAWN_CHANCE:
             self._respawn()
+        if len(self._fallbacks) > 1 and self._fair:
+            self._guide.keep(self._stage, "trouble", self._fallbacks[0])
+            if outcome == "died" and self._rng.random() < WAIT_CHANCE:
+                self._wait(self._stage, self._rng.choice(self._fallbacks))
+
+    def _wait(self, stage: int, start: Snapshot) -> None:
+        """Stand still where the player went on to die, and keep the result if it lives.
+
+        A policy that is paid for moving never finds by chance that it should wait for a gate.
+        """
+        self._restore(start)
+        for _ in range(self._rng.randint(4, LONGEST_WAIT)):
+            self._tracker.note(self.game.advance(NOOP))
+            if self._locator.dying(self._tracker) or self.game.ended():
+                return
+        if (at := self._locator.locate(self._tracker)) and at.stage == stage:
+            self._guide.keep(stage, "waited", self._snapshot())
 
     def _respawn(self) -> None:
         """Wait for the next life, and keep its start: whole games have to carry on from there."""
@@ -137,6 +154,10 @@ class RouteTask:
                 if at.stage in self._guide.order:
                     self._guide.keep(at.stage, "respawn", self._snapshot())
                 return
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        self.game.restore(snapshot.state)
+        self._tracker.begin(snapshot.trail)
 
     def _snapshot(self) -> Snapshot:
         return Snapshot(self.game.save(), self._tracker.trail())

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from .waypoints import Snapshot
 
 Outcome = Literal["passed", "died", "stalled", "strayed"]
-# Snapshots that the policy made itself: on entering a stage, on coming back to life in it, and
-# shortly before failing in it.
-Kind = Literal["entry", "respawn", "trouble"]
-SHARES = {"route": 0.25, "entry": 0.35, "respawn": 0.15, "trouble": 0.25}
+# Snapshots that the policy made itself: on entering a stage, on coming back to life in it,
+# shortly before failing in it, and after waiting there instead.
+Kind = Literal["entry", "respawn", "trouble", "waited"]
+SHARES = {"route": 0.15, "entry": 0.25, "respawn": 0.1, "trouble": 0.2, "waited": 0.3}
 KEPT = 24  # snapshots of each kind for each stage
 RESET_CHANCE = 0.1  # a reset costs as much as 30 steps, so most starts reuse an earlier one
 REPORT_EVERY = 32  # outcomes
@@ -78,7 +78,7 @@ class Guide:
         if kind == "entry" and self.order[stage] == 0 and rng.random() < RESET_CHANCE:
             return None, True
         if own := self._own.get((stage, kind)):
-            return rng.choice(own), kind != "trouble"
+            return rng.choice(own), kind in ("entry", "respawn")
         if kind == "entry":
             return self._route[stage][0], True
         return rng.choice(self._route[stage]), False
