@@ -10,6 +10,8 @@ from collections import Counter
 from ..config import SearchConfig
 from .cell import Cell
 
+EDGE_BONUS = 200  # each new set of items has to cross the same gates, and few cells are at one
+
 
 class Selection(ABC):
     """Draws cells in proportion to weights that may fall at any time without notice.
@@ -67,17 +69,31 @@ class Frontier(Selection):
         super().__init__(config, rng)
         self._tiers: list[float] = []  # every progress so far, in rising order
         self._effort: Counter[int] = Counter()  # rollouts from each area
+        # For each square of each room, what players who stood there had found and carried.
+        self._visitors: dict[tuple[int, ...], set[tuple[int, int]]] = {}
 
     def weight(self, cell: Cell) -> float:
         # By rank, so that it suits any scale of score, and a dead end on top never takes all.
         rank = 1 + len(self._tiers) - bisect.bisect(self._tiers, cell.progress)
         known = (1 + cell.seen) * (1 + cell.fruitless / 2) * (1 + self._effort[cell.area])
-        return 1 / (rank**3 * known)
+        return (EDGE_BONUS if self._at_edge(cell) else 1) / (rank**3 * known)
+
+    def _at_edge(self, cell: Cell) -> bool:
+        """Whether a square just beside the cell has been reached, but only with other items."""
+        if not (cell.area and cell.place):
+            return False
+        level, room, items, x, y = cell.place
+        beside = (self._visitors.get((level, room, x // 8 + step, y // 8)) for step in (-2, -1, 1, 2))
+        return any(visitors and (cell.trail.finds, items) not in visitors for visitors in beside)
 
     def enter(self, cell: Cell) -> None:
         above = bisect.bisect(self._tiers, cell.progress)
         if not above or self._tiers[above - 1] != cell.progress:
             self._tiers.insert(above, cell.progress)
+        if cell.area and cell.place:
+            level, room, items, x, y = cell.place
+            visitors = self._visitors.setdefault((level, room, x // 8, y // 8), set())
+            visitors.add((cell.trail.finds, items))
         super().enter(cell)
 
     def choose(self) -> Cell:

@@ -11,8 +11,8 @@ from joyride.explore.cell import Cell
 from joyride.explore.merits import MeritTable
 from joyride.explore.rollouts import Rollout, Visit
 from joyride.explore.routes import Route
-from joyride.explore.selection import Counts, Frontier
-from joyride.explore.trail import Trail
+from joyride.explore.selection import EDGE_BONUS, Counts, Frontier
+from joyride.explore.trail import Place, Trail
 
 
 def visit(key, score=0, steps=1):
@@ -102,6 +102,21 @@ def test_cells_are_drawn_by_their_present_weights(rule):
     for cell in cells:
         assert drawn[cell] / 20_000 == pytest.approx(selection.weight(cell) / total, abs=0.01)
     assert drawn[cells[1]] < 0.6 * drawn[cells[3]]
+
+
+def test_a_cell_is_favoured_until_its_items_get_as_far_as_others_have():
+    selection = Frontier(SearchConfig(), random.Random(0))
+
+    def enter(items, x):
+        cell = Cell(x, b"", Trail(), 0, 1, Place(0, 7, items, x, 80), Route())
+        selection.enter(cell)
+        return cell
+
+    enter(items=0, x=16)
+    behind = enter(items=1, x=8)
+    assert selection.weight(behind) == EDGE_BONUS
+    enter(items=1, x=16)
+    assert selection.weight(behind) == 1
 
 
 def test_choosing_looks_at_a_few_cells_however_many_there_are():
