@@ -62,7 +62,7 @@ class GoExplore:
             self._replan()
             caught_up = self._curriculum.mastered() + AHEAD > len(self._curriculum.stages)
             share = self._setup.config.route.search_share
-            if caught_up and self._search_until + share < spent < LATEST_SEARCH:
+            if share and caught_up and self._search_until + share < spent < LATEST_SEARCH:
                 self._begin_search(spent + share / 2)
         self._searching.tick()
         self._learning.tick()
