@@ -67,6 +67,7 @@ class Frontier(Selection):
 
     def __init__(self, config: SearchConfig, rng: random.Random) -> None:
         super().__init__(config, rng)
+        self._knows_places = config.cells == "ram"  # pixel cells have them only for the map
         self._tiers: list[float] = []  # every progress so far, in rising order
         self._effort: Counter[int] = Counter()  # rollouts from each area
         # For each square of each room, what players who stood there had found and carried.
@@ -80,17 +81,19 @@ class Frontier(Selection):
 
     def _at_edge(self, cell: Cell) -> bool:
         """Whether a square just beside the cell has been reached, but only with other items."""
-        if not (cell.area and cell.place):
+        if not (self._knows_places and cell.place):
             return False
         level, room, items, x, y = cell.place
-        beside = (self._visitors.get((level, room, x // 8 + step, y // 8)) for step in (-2, -1, 1, 2))
+        beside = (
+            self._visitors.get((level, room, x // 8 + step, y // 8)) for step in (-2, -1, 1, 2)
+        )
         return any(visitors and (cell.trail.finds, items) not in visitors for visitors in beside)
 
     def enter(self, cell: Cell) -> None:
         above = bisect.bisect(self._tiers, cell.progress)
         if not above or self._tiers[above - 1] != cell.progress:
             self._tiers.insert(above, cell.progress)
-        if cell.area and cell.place:
+        if self._knows_places and cell.place:
             level, room, items, x, y = cell.place
             visitors = self._visitors.setdefault((level, room, x // 8, y // 8), set())
             visitors.add((cell.trail.finds, items))
@@ -98,8 +101,7 @@ class Frontier(Selection):
 
     def choose(self) -> Cell:
         cell = super().choose()
-        if cell.area:
-            self._effort[cell.area] += 1
+        self._effort[cell.area] += 1
         return cell
 
 
