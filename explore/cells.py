@@ -22,7 +22,7 @@ class Cells(Protocol):
         """The cell that the game is in, or None if this is no state to return to."""
 
     def standing(self, tracker: Tracker) -> tuple[float, int]:
-        """How far along in the game this is, and its area: where it is, whatever was done before."""
+        """How far along in the game this is, and its area: the place, whatever came before."""
 
 
 def digest(data: bytes) -> int:

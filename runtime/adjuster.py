@@ -8,6 +8,7 @@ from typing import Protocol
 
 Counts = dict[str, int]
 LEAST_GAIN = 0.03
+MOST_REPEATS = 4  # of a trial whose gain is not yet clear of the noise
 SETTLING = 0.25  # of a trial's time is left for the queues to find their new level
 
 
@@ -26,7 +27,7 @@ class Climb:
         self._wobble: deque[float] = deque(maxlen=10)  # between measurements of the same counts
 
     def trials(self) -> Generator[Counts, float, None]:
-        speed, rest = (yield self.kept), 4
+        speed, rest = (yield self.kept), 2
         while True:
             before = self.kept
             for kind, change in itertools.product(self._most, (1, -1)):
@@ -41,16 +42,20 @@ class Climb:
 
     def _push(self, kind: str, change: int, before: float) -> Generator[Counts, float, float]:
         """Step one count for as long as that pays. Returns the speed of what is then kept."""
+        gains: list[float] = []
         while 1 <= self.kept[kind] + change <= self._most[kind]:
             trial = self.kept | {kind: self.kept[kind] + change}
             during = yield trial
-            if during <= before:
-                return (yield from self._baseline(before))
-            after = yield from self._baseline(before)  # the machine or the game may have changed
-            bar = max(before, after) * (1 + max(LEAST_GAIN, 2 * statistics.median(self._wobble)))
-            if during <= bar or (during := (yield trial)) <= bar:  # a gain has to show twice
+            # Against the baseline on both sides, because the machine or the game may be changing.
+            after = yield from self._baseline(before)
+            gains.append(2 * during / (before + after) - 1)
+            gain, noise = statistics.fmean(gains), 2 * statistics.median(self._wobble)
+            if len(gains) > 1 and gain > max(LEAST_GAIN, noise / len(gains) ** 0.5):
+                self.kept, before, gains = trial, during, []
+            elif gain <= 0 or len(gains) == MOST_REPEATS:
                 return after
-            self.kept, before = trial, during
+            else:
+                before = after
         return before
 
     def _baseline(self, before: float) -> Generator[Counts, float, float]:

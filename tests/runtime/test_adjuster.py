@@ -41,9 +41,13 @@ def test_a_machine_that_speeds_up_is_not_taken_for_a_gain():
     assert climb(lambda _, trial: 1.1**trial)[0] == START
 
 
-def test_noise_is_seldom_taken_for_a_gain():
-    results = [climb(lambda *_: 100, noise=0.05, seed=seed)[0] for seed in range(50)]
-    assert results.count(START) >= 40
+def test_through_noise_a_gain_is_found_and_a_loss_is_not_taken():
+    def speed(counts, _):
+        return 100 * (1.15 if counts["actors"] == 2 else 1) * 0.9 ** counts["trainers"]
+
+    most = {"actors": 2, "trainers": 3}
+    results = [climb(speed, most=most, trials=30, noise=0.07, seed=seed)[0] for seed in range(50)]
+    assert results.count({"actors": 2, "trainers": 1}) >= 45
 
 
 def test_a_removed_thread_finishes_its_work_and_a_failure_is_passed_on():
