@@ -22,7 +22,7 @@ class Cells(Protocol):
         """The cell that the game is in, or None if this is no state to return to."""
 
     def standing(self, tracker: Tracker) -> tuple[float, int]:
-        """How far along in the game this is, and its area: the place, whatever came before."""
+        """How far along in the game this is, and its area (a spot, with any items) or 0."""
 
 
 def digest(data: bytes) -> int:
@@ -72,8 +72,7 @@ class PixelCells:
         return digest(_shrink(t.game.gray_screen(), self.height, self.width, self.depth).tobytes())
 
     def standing(self, t: Tracker) -> tuple[float, int]:
-        # So coarse that it tells little but the room, or rooms with much moving in them take all.
-        return t.score, digest(_shrink(t.game.gray_screen(), 4, 4, 8).tobytes())
+        return t.score, 0
 
     def scaled(self, notches: int) -> "PixelCells":
         """Finer cells for positive `notches`, coarser for negative."""

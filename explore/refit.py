@@ -28,8 +28,7 @@ class Refit:
             return
         rate, before = 1000 * self._found / self._steps, self.notches
         if not self._settling:
-            # Each step finer has to be needed more: fine cells mostly tell enemies apart.
-            change = (rate < FEW / 2 ** max(0, before)) - (rate > MANY)
+            change = (rate < FEW) - (rate > MANY)
             self.notches = max(-MOST_NOTCHES, min(MOST_NOTCHES, before + change))
         self._steps = self._found = 0
         self._settling = self.notches != before

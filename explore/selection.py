@@ -67,7 +67,6 @@ class Frontier(Selection):
 
     def __init__(self, config: SearchConfig, rng: random.Random) -> None:
         super().__init__(config, rng)
-        self._knows_places = config.cells == "ram"  # pixel cells have them only for the map
         self._tiers: list[float] = []  # every progress so far, in rising order
         self._effort: Counter[int] = Counter()  # rollouts from each area
         # For each square of each room, what players who stood there had found and carried.
@@ -81,7 +80,7 @@ class Frontier(Selection):
 
     def _at_edge(self, cell: Cell) -> bool:
         """Whether a square just beside the cell has been reached, but only with other items."""
-        if not (self._knows_places and cell.place):
+        if not (cell.area and cell.place):
             return False
         level, room, items, x, y = cell.place
         beside = (
@@ -93,7 +92,7 @@ class Frontier(Selection):
         above = bisect.bisect(self._tiers, cell.progress)
         if not above or self._tiers[above - 1] != cell.progress:
             self._tiers.insert(above, cell.progress)
-        if self._knows_places and cell.place:
+        if cell.area and cell.place:
             level, room, items, x, y = cell.place
             visitors = self._visitors.setdefault((level, room, x // 8, y // 8), set())
             visitors.add((cell.trail.finds, items))
@@ -101,7 +100,8 @@ class Frontier(Selection):
 
     def choose(self) -> Cell:
         cell = super().choose()
-        self._effort[cell.area] += 1
+        if cell.area:
+            self._effort[cell.area] += 1
         return cell
 
 

@@ -93,7 +93,7 @@ def test_memory_is_bounded_and_the_start_and_the_best_stay():
 @pytest.mark.parametrize("rule", [Counts, Frontier])
 def test_cells_are_drawn_by_their_present_weights(rule):
     selection = rule(SearchConfig(seen_power=1), random.Random(0))
-    cells = [Cell(key, b"", Trail(), key % 2, 0, None, Route(), 1, 1, 1) for key in range(4)]
+    cells = [Cell(*visit(key, score=key % 2), Route(), 1, 1, 1) for key in range(4)]
     for cell in cells:
         selection.enter(cell)
     cells[1].seen = 9  # a fall that the selection is not told of
@@ -105,7 +105,7 @@ def test_cells_are_drawn_by_their_present_weights(rule):
 
 
 def test_a_cell_is_favoured_until_its_items_get_as_far_as_others_have():
-    selection = Frontier(SearchConfig(cells="ram"), random.Random(0))
+    selection = Frontier(SearchConfig(), random.Random(0))
 
     def enter(items, x):
         cell = Cell(x, b"", Trail(), 0, 1, Place(0, 7, items, x, 80), Route())

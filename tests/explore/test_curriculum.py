@@ -24,7 +24,7 @@ RULES, LOCATOR, CONFIG = (
 @pytest.fixture(scope="module")
 def search():
     search = searched(1)
-    while search.archive.best.trail.score < 400 or len(search.archive.rooms) < 3:
+    while not {room for _, room in search.archive.rooms} - {0, 1, 2}:
         search = searched(search.steps + 10_000, stored=search.state())
     return search
 
