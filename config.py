@@ -51,6 +51,10 @@ class RunConfig:
     keep_checkpoints: int = setting(3, "how many to keep, besides the best", 1, 10**6)
     clip_every: Seconds = setting(300.0, "time between clips of the agent; 0 for none", 0, 10**6)
 
+    @property
+    def searches(self) -> bool:
+        return self.method in ("search", "go-explore")
+
 
 @dataclass(frozen=True)
 class LaunchConfig:

@@ -12,7 +12,7 @@ from ..explore.waypoints import Locator, Snapshot, Waypoint
 
 NOOP = 0
 POINT_PAY = 0.5  # for any step that scores
-LARGEST_MOVE = 40  # steps of distance that one move can be paid or charged for
+LARGEST_MOVE = 40  # steps of distance that one move can be paid for
 FALLBACK_EVERY, FALLBACKS = 2, 8  # moves between the snapshots that a failure falls back on
 WAIT_CHANCE, LONGEST_WAIT = 0.3, 32  # steps
 RESPAWN_CHANCE = 0.1  # of sitting through a death, which costs as much as a short episode

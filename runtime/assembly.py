@@ -48,7 +48,7 @@ def run(given: Settings, began: float, stop: threading.Event) -> Path:
     config, device = resolve(given, resumed)
     spec = make_game(config.game, 0).spec
     sizing = size_run(config, spec, on_gpu=device.type != "cpu")
-    if config.run.method in ("search", "go-explore"):
+    if config.run.searches:
         require_searchable(config.game)
     folder = folder or new_folder(config.game.game)
     steps = checkpoints.steps_in(state)
@@ -93,7 +93,7 @@ def _brief(config: Config, spec: Spec, sizing: Sizing, display: Display) -> Brie
     pool = merits = screens = None
     if config.run.method != "search":
         pool = Pool(spec, sizing.slots, config.learner.unroll, config.workers.group_size)
-    if config.run.method in ("search", "go-explore"):
+    if config.run.searches:
         merits = MeritTable()
     if config.launch.render:
         from .window import has_display
@@ -118,7 +118,7 @@ def _announcement(
         f"Method {run.method}, seed {run.seed}",
         f"Resuming {folder} at step {steps:,}" if steps else f"Writing to {folder}",
     ]
-    if run.method in ("search", "go-explore"):
+    if run.searches:
         lines[1] += f"; searching {config.search.cells} cells without sticky actions"
     if run.method != "search":
         lines[1] += f"; {config.learner.model} network on {device} in {run.precision}"

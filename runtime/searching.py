@@ -15,6 +15,7 @@ from .fleet import Joined
 from .folder import write_text
 from .links import Link
 from .method import Setup
+from .resolve import RULES
 
 JOBS_AHEAD = 2  # for each actor, so that it never waits for the next
 ROUTE_VERSION = 1
@@ -116,11 +117,8 @@ class Searching:
 
     def _write_route(self) -> None:
         game, best = self._setup.config.game, self.search.best
-        rules = {
-            name: getattr(game, name)
-            for name in ("frame_skip", "full_actions", "mode", "difficulty")
-        }
-        route = {"version": ROUTE_VERSION, "game": game.game, "score": best.score, **rules}
+        rules = {name: getattr(game, name) for name in RULES}
+        route = {"version": ROUTE_VERSION, **rules, "score": best.score}
         write_text(
             self._setup.folder / "route.json", json.dumps(route | {"actions": list(best.actions)})
         )
