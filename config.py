@@ -98,6 +98,8 @@ class LearnerConfig:
     gamma: float = setting(0.99, "discount per step", 0, 1)
     gae_lambda: float = setting(0.95, "1 gives n-step returns, 0 one-step", 0, 1)
     entropy: float = setting(0.004, "weight of the entropy bonus", 0, 10)
+    barrier: float = setting(0.0, "weight of a log barrier, which keeps every action tried", 0, 10)
+    imitation: float = setting(1.0, "weight of following the advice of go-explore's graph", 0, 100)
     value_weight: float = setting(2.0, "weight of the value loss", 0, 100)
     clip: float = setting(0.2, "how far a probability ratio may move from 1", 0.001, 10)
     max_grad_norm: float = setting(0.5, "gradients are scaled down to this norm", 1e-6, 10**6)
@@ -146,9 +148,10 @@ class RouteConfig:
     from_search: str | None = setting(None, "start from the search in this run or checkpoint")
     search_share: float = setting(0.15, "share of the budget for the first search", 0, 0.9)
     progress_pay: float = setting(0.05, "reward for coming one step nearer the route's end", 0, 10)
-    failure_penalty: float = setting(0.4, "charge for dying or leaving the route", 0, 100)
+    failure_penalty: float = setting(1.2, "charge for failing in a well-learned stage", 0, 100)
     patience: int = setting(80, "steps without progress that end an episode", 5, 10**5)
     episode_steps: int = setting(100, "an episode this long ends with its stage", 1, 10**6)
+    drill_steps: int = setting(32, "length of an episode that starts within a stage", 2, 10**6)
     trial_games: int = setting(2, "games of each actor that play whole games, for the score", 1, 64)
 
 
@@ -199,14 +202,15 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
     "search": {"checkpoint_every": 300.0},
     "go-explore": {
-        "gamma": 0.97,
+        "gamma": 0.9,
         "scenes": 48,
         "group_size": 16,
         "learning_rate": 7e-4,
         "unroll": 16,
-        "gae_lambda": 0.88,
-        "entropy": 0.015,
-        "value_weight": 0.5,
+        "gae_lambda": 0.8,
+        "entropy": 0.0,
+        "barrier": 0.02,
+        "value_weight": 2.0,
         "reward_clip": 0.0,
         "checkpoint_every": 60.0,
     },

@@ -120,9 +120,8 @@ class Actor:
             game = make_game(config.game, seed)
             return TrialGame(game, profile, self._report, config.learner.temperature)
         game = make_game(replace(config.game, noops=max(config.game.noops, LATE_START)), seed)
-        return RouteTask(
-            game, profile, make_locator(config.search), self._guide, config.route, seed
-        )
+        locator, gamma = make_locator(config.search), config.learner.gamma
+        return RouteTask(game, profile, locator, self._guide, config.route, gamma, seed)
 
     def _explore(self, job: Job) -> None:
         if not self._explorer:

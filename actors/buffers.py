@@ -34,6 +34,8 @@ class Unrolls(NamedTuple):
     terminals: NDArray[np.bool_]  # [T, B], the episode ended and nothing more can be earned
     lives_lost: NDArray[np.bool_]  # [T, B]
     valid: NDArray[np.bool_]  # [T, B], false for steps that are not to be learned from
+    idle: NDArray[np.bool_]  # [T, B], the action could make no difference, as in mid-air
+    advice: NDArray[np.float32]  # [T, B, A], weights of actions to imitate; all 0 for none
 
     def stacks(self, t: int) -> Pixels:
         """Observation t of every game: [B, stack, C, H, W]."""
@@ -73,6 +75,8 @@ class Pool:
             "terminals": SharedArray(acted, np.bool_),
             "lives_lost": SharedArray(acted, np.bool_),
             "valid": SharedArray(acted, np.bool_),
+            "idle": SharedArray(acted, np.bool_),
+            "advice": SharedArray((*acted, len(spec.actions)), np.float32),
             "probs": SharedArray((slots, games, len(spec.actions)), np.float32),
         }
         self._map()

@@ -20,6 +20,7 @@ class Group:
     def begin(self, slot: int) -> None:
         self._unrolls, self._probs = self._pool[slot], self._pool.probs[slot]
         self._unrolls.begin(self._stacks)
+        self._unrolls.idle[:] = self._unrolls.advice[:] = 0
         self._draws = np.stack([rng.random(self._pool.steps) for rng in self._rngs], axis=1)
 
     def step(self, t: int) -> None:
@@ -30,6 +31,11 @@ class Group:
         rewards, terminals, lives_lost, valid, restarted = zip(*outcomes, strict=True)
         u.rewards[t], u.terminals[t] = rewards, terminals
         u.lives_lost[t], u.valid[t] = lives_lost, valid
+        for i, task in enumerate(self.tasks):
+            if task.idle:
+                u.idle[t, i] = True
+            elif task.advice is not None:
+                u.advice[t, i] = task.advice
         u.observe(t + 1, [task.game.frame for task in self.tasks], np.array(restarted))
         if t + 1 == self._pool.steps:
             self._stacks = u.stacks(t + 1)

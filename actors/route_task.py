@@ -1,21 +1,29 @@
 """Following a route: start anywhere along it, and be paid for getting nearer its end."""
 
 import random
+import statistics
 from collections import deque
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ..config import RouteConfig
 from ..envs.game import Game
 from ..envs.profiles import Profile
+from ..explore.graph import Move
 from ..explore.guide import Guide, Outcome
 from ..explore.trail import Tracker, Trail
 from ..explore.waypoints import Locator, Snapshot, Waypoint
 
 NOOP = 0
-POINT_PAY = 0.5  # for any step that scores
+NOWHERE = -1  # as a stage or a node
+LEAST_CHARGE = 0.08  # of the failure penalty, in a stage that is never passed
+POINT_PAY = 0.3  # for any step that scores
 LARGEST_MOVE = 40  # steps of distance that one move can be paid for
-FALLBACK_EVERY, FALLBACKS = 2, 8  # moves between the snapshots that a failure falls back on
-WAIT_CHANCE, LONGEST_WAIT = 0.3, 32  # steps
-RESPAWN_CHANCE = 0.1  # of sitting through a death, which costs as much as a short episode
+LONGEST_JUMP = 10  # steps
+FALLBACK_EVERY, FALLBACKS = 2, 5  # moves between the snapshots that a failure falls back on
+WAIT_CHANCE, LONGEST_WAIT = 0.2, 32  # steps
+RESPAWN_CHANCE = 0.06  # of sitting through a death, which costs as much as a short episode
 LONGEST_DEATH = 100  # steps
 REVIVAL = 2  # steps in which a new life may still stand where the old one ended: a false shortcut
 
@@ -23,6 +31,8 @@ REVIVAL = 2  # steps in which a new life may still stand where the old one ended
 class RouteTask:
     learned_from = True
     temperature = 1.0
+    idle = False
+    advice: NDArray[np.float32] | None = None
 
     def __init__(
         self,
@@ -31,10 +41,12 @@ class RouteTask:
         locator: Locator,
         guide: Guide,
         config: RouteConfig,
+        gamma: float,
         seed: int,
     ) -> None:
         self.game, self._locator, self._guide, self._config = game, locator, guide, config
         self._tracker, self._rng = Tracker(game, profile), random.Random(seed)
+        self._gamma = gamma
 
     def restart(self) -> None:
         snapshot, self._fair = self._guide.pick(self._rng)
@@ -45,13 +57,12 @@ class RouteTask:
             self.game.reset()
             self._tracker.begin(Trail())
         self._began = self._advanced = self._tracker.steps
-        self._stage: int | None = None  # the furthest on the way that this episode has been in
-        self._node: int | None = None  # the last one with a known distance
-        self._nearest: int | None = None
-        self._moves: list[tuple[int, int, int]] = []
+        self._stage = NOWHERE  # the furthest on the way that this episode has been in
+        self._node = self._nearest = NOWHERE  # of those with a known distance: the last, the best
+        self._moves: list[Move] = []
         self._last: tuple[int, int] | None = None  # (node, step), known or not
         self._fallbacks: deque[Snapshot] = deque(maxlen=FALLBACKS)
-        self._moves_made = 0
+        self._moves_made = self._action = 0  # the action is the one taken at the last node
         if waypoint := self._locator.locate(self._tracker):
             self._arrive(waypoint)
             if not snapshot:
@@ -59,39 +70,46 @@ class RouteTask:
 
     def step(self, action: int) -> tuple[float, bool, bool]:
         tracker, config = self._tracker, self._config
+        was_in_air, self.advice = self._locator.in_air(tracker), None
+        if self._last and self._last[1] == tracker.steps:
+            guide, self._action = self._guide, action
+            self.advice = guide.advice.at(self._last[0], guide.distances, len(self.game.spec.actions))
         points = self.game.step(action)
         tracker.note(points)
+        self.idle = was_in_air and self._locator.in_air(tracker)
         if self._locator.dying(tracker) or self.game.ended():
-            self._fail("died")
-            return -config.failure_penalty, True, False
+            return -self._fail("died"), True, False
         pay, stage = POINT_PAY * (points > 0), self._stage
         if waypoint := self._locator.locate(tracker):
             if not self._guide.on_route(waypoint.stage):
-                self._fail("strayed")
-                return -config.failure_penalty, True, False
+                return -self._fail("strayed"), True, False
             pay += config.progress_pay * self._arrive(waypoint)
             if self._guide.distances.get(waypoint.node) == 0:
                 self._conclude("passed")
                 return pay + POINT_PAY, True, False
-        stalled = tracker.steps - self._advanced > config.patience
-        if stalled:
+        played = tracker.steps - self._began
+        if cut := tracker.steps - self._advanced > config.patience:
             self._fail("stalled")
-        # Cut only between stages, so that long and short attempts count alike.
-        cut = stalled or (
-            self._stage != stage and tracker.steps - self._began > config.episode_steps
-        )
+        elif self._fair:  # only between stages, so that long and short attempts count alike
+            cut = self._stage != stage and played > config.episode_steps
+        elif (cut := played > config.drill_steps and waypoint is not None) and (
+            tracker.steps - self._advanced > config.drill_steps / 3
+        ):
+            self._guide.keep(self._stage, "trouble", self._snapshot())
         return pay, cut, cut
 
     def _arrive(self, waypoint: Waypoint) -> float:
         """Take note of a waypoint. Returns how much nearer the route's end the player has come."""
         guide, steps, (stage, node) = self._guide, self._tracker.steps, waypoint
         self._enter(stage)
+        if self._last:
+            guide.advice.note(self._last[0], self._action, node, steps - self._last[1])
         if self._last and self._last[0] != node:
             self._moves.append((self._last[0], node, steps - self._last[1]))
             self._moves_made += 1
             if self._moves_made % FALLBACK_EVERY == 0:
                 self._fallbacks.append(self._snapshot())
-        self._last = node, steps
+        taken, self._last = steps - self._last[1] if self._last else 1, (node, steps)
         distance = guide.distances.get(node)
         if distance is None:
             return 0
@@ -99,35 +117,40 @@ class RouteTask:
         guide.note_moves(self._moves)
         self._moves = []
         # Looked up afresh, because the distances may have been revised since the last step.
-        if distance < guide.distances.get(self._nearest, distance + 1):  # type: ignore[arg-type]
+        if distance < guide.distances.get(self._nearest, distance + 1):
             self._nearest, self._advanced = node, steps
-        before, self._node = guide.distances.get(self._node, distance), node  # type: ignore[arg-type]
-        return min(before - distance, LARGEST_MOVE)
+        before, self._node = guide.distances.get(self._node, distance), node
+        # A jump is paid on landing, so with interest: as if it had been paid for step by step.
+        interest = statistics.fmean(self._gamma**-k for k in range(min(taken, LONGEST_JUMP)))
+        return min(before - distance, LARGEST_MOVE) * interest
 
     def _enter(self, stage: int) -> None:
         order = self._guide.order
-        if stage in order and order[stage] > order.get(self._stage, -1):  # type: ignore[arg-type]
-            if self._stage is not None:
+        if order.get(stage, -1) > order.get(self._stage, -1):
+            if self._stage != NOWHERE:
                 self._conclude("passed")
                 self._guide.keep(stage, "entry", self._snapshot())
-                self._fair = True
                 self._fallbacks.clear()
             self._stage = stage
 
     def _conclude(self, outcome: Outcome) -> None:
-        if self._fair and self._stage is not None:
+        if self._fair and self._stage != NOWHERE:
             self._guide.note_outcome(self._stage, outcome)
 
-    def _fail(self, outcome: Outcome) -> None:
+    def _fail(self, outcome: Outcome) -> float:
+        """Keep starts from which to practise what went wrong. Returns the charge for it."""
         self._conclude(outcome)
-        if self._stage is None:
-            return
+        if self._last and outcome != "stalled":
+            self._guide.advice.note(self._last[0], self._action, None, 0)
         if outcome == "died" and self._rng.random() < RESPAWN_CHANCE:
             self._respawn()
-        if len(self._fallbacks) > 1 and self._fair:
+        if len(self._fallbacks) > 1:
             self._guide.keep(self._stage, "trouble", self._fallbacks[0])
             if outcome == "died" and self._rng.random() < WAIT_CHANCE:
                 self._wait(self._stage, self._rng.choice(self._fallbacks))
+        # A high charge from the first would teach a beginner to stand still.
+        skill = self._guide.passes.get(self._stage, 0)
+        return self._config.failure_penalty * (LEAST_CHARGE + (1 - LEAST_CHARGE) * skill**2)
 
     def _wait(self, stage: int, start: Snapshot) -> None:
         """Stand still where the player went on to die, and keep the result if it lives.

@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..envs.game import Game
 from ..envs.profiles import Profile
 
@@ -19,6 +22,8 @@ class Task(Protocol):
     game: Game
     learned_from: bool
     temperature: float
+    idle: bool  # the last step's action could make no difference
+    advice: NDArray[np.float32] | None  # [A], weights of the actions to imitate in its place
 
     def restart(self) -> None:
         """Begin an episode, leaving its first observation in `game.frame`."""
@@ -32,6 +37,8 @@ class WholeGame:
 
     learned_from = True
     temperature = 1.0
+    idle = False
+    advice: NDArray[np.float32] | None = None
 
     def __init__(
         self, game: Game, profile: Profile | None, report: Callable[[Episode], None]

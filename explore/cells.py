@@ -8,7 +8,10 @@ import numba
 import numpy as np
 
 from ..envs.game import Pixels
+from .sights import Buckets, Sights
 from .trail import Tracker
+
+NO_NEWS = np.empty(0, np.uint32)
 
 
 class Cells(Protocol):
@@ -23,6 +26,9 @@ class Cells(Protocol):
 
     def standing(self, tracker: Tracker) -> tuple[float, int]:
         """How far along in the game this is, and its area (a spot, with any items) or 0."""
+
+    def news(self, tracker: Tracker, sights: Sights) -> Buckets:
+        """The new sights on the screen. They make a cell of its own, with one as its area."""
 
 
 def digest(data: bytes) -> int:
@@ -55,6 +61,9 @@ class RamCells:
         x, y = t.position or (0, 0)
         return progress, digest(b"%d " * 4 % (t.level, t.room, x // 16, y // 16))
 
+    def news(self, t: Tracker, sights: Sights) -> Buckets:
+        return NO_NEWS
+
 
 @dataclass(frozen=True)
 class PixelCells:
@@ -73,6 +82,9 @@ class PixelCells:
 
     def standing(self, t: Tracker) -> tuple[float, int]:
         return t.score, 0
+
+    def news(self, t: Tracker, sights: Sights) -> Buckets:
+        return sights.new_in(t.game.gray_screen(), t.score)
 
     def scaled(self, notches: int) -> "PixelCells":
         """Finer cells for positive `notches`, coarser for negative."""

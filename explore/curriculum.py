@@ -1,6 +1,7 @@
 """Turns a route into stages to practise, and follows how well each is played."""
 
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import Any, get_args
 
 from ..envs.game import Game
@@ -11,9 +12,9 @@ from .routes import follow
 from .waypoints import Locator, Snapshot
 
 OUTCOMES = get_args(Outcome)
-SNAPSHOT_EVERY = 6  # steps of the route
+SNAPSHOT_EVERY = 4  # steps of the route
 MEMORY = 50  # attempts over which a stage's outcomes are averaged
-MASTERED = 0.3  # share of passes
+SPARE_LIVES = 4  # failures that a game can afford on its way through the mastered stages
 AHEAD = 3  # stages in play from the first that is not mastered
 LEAST_WEIGHT, MOST_WEIGHT = 0.03, 0.6  # so that none is forgotten, and none takes everything
 
@@ -67,15 +68,11 @@ class Curriculum:
             kept = snapshots.setdefault(stage, [])
             if not kept or tracker.steps - kept[-1].trail.steps >= SNAPSHOT_EVERY:
                 kept.append(Snapshot(game.save(), tracker.trail()))
-        self._graph.add(
-            [
-                (a, b, t - s)
-                for (a, s), (b, t) in zip(visits, [*visits[1:], visits[-1]], strict=True)
-            ]
-        )
-        self.score = tracker.score
+        moves = [(a, actions[s], b, t - s) for (a, s), (b, t) in pairwise(visits)]
         self._goal = visits[-1][0]
-        return Course(snapshots)
+        self._graph.add([(a, b, steps) for a, _, b, steps in moves] + [(self._goal, self._goal, 1)])
+        self.score = tracker.score
+        return Course(snapshots, moves)
 
     def absorb(self, findings: Findings) -> None:
         self._graph.add(findings.moves)
@@ -86,16 +83,18 @@ class Curriculum:
         nodes, distances = self._graph.towards(self._goal)
         self._reached.update(self.stages[: self.mastered() + AHEAD])
         weights = [
-            min(MOST_WEIGHT, LEAST_WEIGHT + 1 - self.records[stage].share("passed"))
-            * (stage in self._reached)
-            for stage in self.stages
+            min(MOST_WEIGHT, LEAST_WEIGHT + 1 - share) * (stage in self._reached)
+            for stage, share in zip(self.stages, self.passes(), strict=True)
         ]
-        return Plan(nodes, distances, self.stages, weights)
+        return Plan(nodes, distances, self.stages, weights, self.passes())
+
+    def passes(self) -> list[float]:
+        return [self.records[stage].share("passed") for stage in self.stages]
 
     def mastered(self) -> int:
         """How many stages from the start are passed often enough for a game's lives to last."""
-        passes = (self.records[stage].share("passed") for stage in self.stages)
-        return next((n for n, share in enumerate(passes) if share < MASTERED), len(self.stages))
+        failures = accumulate((1 - share) / (share + 1e-9) for share in self.passes())
+        return sum(expected <= SPARE_LIVES for expected in failures)
 
     def in_play(self) -> list[int]:
         return [stage for stage in self.stages if stage in self._reached]

@@ -8,14 +8,15 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .advice import Advice
 from .waypoints import Snapshot
 
 Outcome = Literal["passed", "died", "stalled", "strayed"]
 # Snapshots that the policy made itself: on entering a stage, on coming back to life in it,
 # shortly before failing in it, and after waiting there instead.
 Kind = Literal["entry", "respawn", "trouble", "waited"]
-SHARES = {"route": 0.15, "entry": 0.25, "respawn": 0.1, "trouble": 0.2, "waited": 0.3}
-KEPT = 24  # snapshots of each kind for each stage
+SHARES = {"route": 0.25, "entry": 0.13, "respawn": 0.07, "trouble": 0.4, "waited": 0.15}
+KEPT = 48  # snapshots of each kind for each stage
 RESET_CHANCE = 0.1  # a reset costs as much as 30 steps, so most starts reuse an earlier one
 REPORT_EVERY = 32  # outcomes
 
@@ -24,6 +25,7 @@ class Course(NamedTuple):
     """Command: the route to learn, as snapshots along each of its stages."""
 
     snapshots: dict[int, list[Snapshot]]
+    moves: list[tuple[int, int, int, int]]  # (node, action, next node, steps)
 
 
 class Plan(NamedTuple):
@@ -33,6 +35,7 @@ class Plan(NamedTuple):
     distances: NDArray[Any]
     stages: list[int]  # in the order in which they are played
     weights: list[float]
+    passes: list[float]  # the share of recent attempts at each
 
 
 class Findings(NamedTuple):
@@ -46,6 +49,8 @@ class Guide:
     def __init__(self, report: Callable[[Findings], None]) -> None:
         self.distances: dict[int, float] = {}
         self.order: dict[int, int] = {}  # each stage's place on the way
+        self.passes: dict[int, float] = {}
+        self.advice = Advice()
         self._report = report
         self._route: dict[int, list[Snapshot]] = {}
         self._weights: list[float] = []
@@ -59,12 +64,15 @@ class Guide:
         if isinstance(command, Course):
             self._route = command.snapshots
             self.order, self._weights = {}, []
+            for move in command.moves:
+                self.advice.note(*move)
         else:
             self.distances = dict(
                 zip(command.nodes.tolist(), command.distances.tolist(), strict=True)
             )
             self.order = {stage: place for place, stage in enumerate(command.stages)}
             self._weights = command.weights
+            self.passes = dict(zip(command.stages, command.passes, strict=True))
 
     def on_route(self, stage: int) -> bool:
         return stage in self._route

@@ -2,6 +2,7 @@
 
 from multiprocessing.sharedctypes import RawArray
 
+from .sights import Sights
 from .trail import Trail
 
 
@@ -21,6 +22,7 @@ class MeritTable:
         self._keys = RawArray("q", buckets)
         self._merits = RawArray("d", buckets)
         self._buckets = buckets
+        self.sights = Sights()
 
     def get(self, key: int) -> float:
         bucket = key % self._buckets

@@ -9,10 +9,13 @@ from ..envs.game import Game
 from ..envs.profiles import Profile
 from .cells import Cells
 from .merits import MeritTable, merit
+from .sights import Buckets
 from .states import StateCodec
 from .trail import Place, Tracker, Trail
 
 LONGEST = 3  # times the usual length, for a rollout that keeps finding new cells
+PROBES = 3  # actions that are tried to see whether the player is in control
+GLIMPSE = 1 / 8  # how much a sight counts as seen when the player is not
 
 
 class Job(NamedTuple):
@@ -41,6 +44,7 @@ class Rollout(NamedTuple):
     visits: list[Visit]  # in the order in which they happened
     died: bool
     capped: bool  # it was cut for overstaying in a bonus room
+    probes: int = 0  # steps that were played besides its actions
 
 
 def visit_here(key: int, tracker: Tracker, cells: Cells, codec: StateCodec) -> Visit:
@@ -57,6 +61,7 @@ class Explorer:
         self._tracker = Tracker(game, profile)
         self._config = config
         self._merits = merits
+        self._probes = 0
 
     def run(self, job: Job) -> list[Rollout]:
         rng, codec = random.Random(job.seed), StateCodec(job.first_state)
@@ -81,14 +86,43 @@ class Explorer:
             died = cells.dying(tracker) or game.ended()
             if died or tracker.farming:
                 break
-            key = cells.key(tracker)
-            if key is None or (key in scores and scores[key] >= tracker.score):
+            if (key := cells.key(tracker)) is None:
                 continue
+            news, best = cells.news(tracker, self._merits.sights), self._merits.get(key)
+            again = key in scores and scores[key] >= tracker.score
+            better = not again and merit(tracker.trail()) > best
             scores[key] = tracker.score
-            best = self._merits.get(key)
-            if merit(tracker.trail()) > best:
-                visits.append(visit_here(key, tracker, cells, codec))
-            if best == -math.inf:
+            if better or len(news):
+                visits.append((visit_here(key, tracker, cells, codec), news))
+            if better and best == -math.inf:
                 length = min(len(actions) + patience, LONGEST * patience)
-        alive = [v for v in visits if v.trail.steps + cells.margin <= tracker.steps]
-        return Rollout(bytes(actions), set(scores), alive, died, tracker.farming)
+        self._probes = 0
+        alive = [
+            self._with_news(visit, news, codec, rng) if len(news) else visit
+            for visit, news in visits
+            if visit.trail.steps + cells.margin <= tracker.steps
+        ]
+        return Rollout(bytes(actions), set(scores), alive, died, tracker.farming, self._probes)
+
+    def _with_news(
+        self, visit: Visit, news: Buckets, codec: StateCodec, rng: random.Random
+    ) -> Visit:
+        """Make the visit the cell of a new sight, unless the player has no say in what follows."""
+        sights, score = self._merits.sights, visit.trail.score
+        if not len(news := sights.still_new(news, score)):
+            return visit
+        free = self._in_control(codec.unpack(visit.state), rng)
+        sights.record(news, score, 1 if free else GLIMPSE)
+        return visit._replace(key=int(news[0]) + 1, area=int(news[0]) + 1) if free else visit
+
+    def _in_control(self, state: bytes, rng: random.Random) -> bool:
+        """Whether the next screen depends on the action, as it does not in a jump or a fall."""
+        screens, choices = set(), range(len(self.game.spec.actions))
+        for action in rng.sample(choices, min(PROBES, len(choices))):
+            self.game.restore(state)
+            self.game.advance(action)
+            self._probes += 1
+            screens.add(self.game.gray_screen().tobytes())
+            if len(screens) > 1:
+                return True
+        return False

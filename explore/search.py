@@ -94,7 +94,7 @@ class Search:
 
     def absorb(self, starts: list[Cell], rollouts: list[Rollout]) -> None:
         found = sum(self.archive.absorb(*pair) for pair in zip(starts, rollouts, strict=True))
-        steps = sum(len(rollout.actions) for rollout in rollouts)
+        steps = sum(len(rollout.actions) + rollout.probes for rollout in rollouts)
         self.steps += steps
         self.iterations += len(rollouts)
         self.capped += sum(rollout.capped for rollout in rollouts)

@@ -40,6 +40,9 @@ class Locator(NamedTuple):
     def dying(self, t: Tracker) -> bool:
         return t.life_lost if self.pixels else t.dying
 
+    def in_air(self, t: Tracker) -> bool:
+        return not (self.pixels or t.bonus_steps or t.position)
+
     def describe(self, t: Tracker) -> str:
         score = f"score {t.score:,.0f}"
         return score if self.pixels else f"level {t.level + 1}, room {t.room}, {score}"

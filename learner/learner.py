@@ -83,7 +83,7 @@ class Learner:
             log_probs, values = self._reconsider(unrolls, frames, sources)
             weights *= np.exp(np.minimum(log_probs - unrolls.log_probs, 0))
         advantages, returns = advantages_and_returns(
-            unrolls.rewards, discounts, values, weights, self._config.gae_lambda
+            unrolls.rewards, discounts, values, weights, self._config.gae_lambda, unrolls.idle
         )
         stats = {
             "learner/lag": (self.version - unrolls.versions[:-1][valid]).mean(),
@@ -91,10 +91,10 @@ class Learner:
             - advantages[valid].var() / (returns[valid].var() + 1e-8),
             "learner/reward_per_step": unrolls.rewards[valid].mean(),
         }
-        if self._config.normalise_advantages:
-            advantages = (advantages - advantages[valid].mean()) / (advantages[valid].std() + 1e-8)
-        columns = unrolls.actions, log_probs, advantages, returns
-        return Targets._make(torch.from_numpy(c).flatten().to(self.device) for c in columns), stats
+        if self._config.normalise_advantages and (chosen := advantages[valid & ~unrolls.idle]).size:
+            advantages = (advantages - chosen.mean()) / (chosen.std() + 1e-8)
+        columns = unrolls.actions, log_probs, advantages * ~unrolls.idle, returns, unrolls.advice
+        return Targets._make(torch.from_numpy(c).flatten(0, 1).to(self.device) for c in columns), stats
 
     @torch.no_grad()
     def _reconsider(
@@ -132,7 +132,7 @@ class Learner:
         size, (channels, height, width) = self._config.minibatch, spec.frame
         stacks = torch.zeros(size, spec.stack * channels, height, width, dtype=torch.uint8)
         nans = (torch.full((size,), torch.nan) for _ in range(3))
-        return [t.to(self.device) for t in (stacks, torch.zeros(size, dtype=torch.int64), *nans)]
+        return [t.to(self.device) for t in (stacks, torch.zeros(size, dtype=torch.int64), *nans, torch.zeros(size, len(spec.actions)))]
 
     def _summarise(self, results: Tensor) -> dict[str, float]:
         taken = results[results.isfinite().all(1)]

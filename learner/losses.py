@@ -15,6 +15,7 @@ class Targets(NamedTuple):
     log_probs: Tensor  # under the policy that ratios are measured from
     advantages: Tensor
     returns: Tensor
+    advice: Tensor  # [N, A]
 
 
 class Losses(NamedTuple):
@@ -38,6 +39,9 @@ def actor_critic_losses(
     value = 0.5 * (values - targets.returns).square().mean()
     entropy = -(log_probs.exp() * log_probs).sum(1).mean()
     total = policy + config.value_weight * value - config.entropy * entropy
+    # Unlike the entropy's, this gradient does not fade as an action becomes rare.
+    total = total - config.barrier * log_probs.mean()
+    total = total - config.imitation * (targets.advice * log_probs).sum(1).mean()
     with torch.no_grad():
         kl = (ratios - 1 - log_ratios).mean()
         clipped = (ratios != bounded).float().mean()

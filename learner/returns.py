@@ -12,16 +12,19 @@ def advantages_and_returns(
     values: Floats,  # [T + 1, B]
     weights: Floats,  # [T, B]
     gae_lambda: float,
+    idle: NDArray[np.bool_],  # [T, B]
 ) -> tuple[Floats, Floats]:
     """V-trace (Espeholt et al. 2018) with both of its truncation levels at 1.
 
     `weights` are the truncated importance ratios, and the advantages come multiplied by them.
     With all of them 1 this is generalised advantage estimation. A weight of 0 masks a step: the
     one before it then bootstraps from the masked step's observation and from nothing later.
+    An idle step adds no variance, so the step before it looks through it with a lambda of 1.
     """
     errors = rewards + discounts * values[1:] - values[:-1]
     advantages = np.empty_like(errors)
     later = np.zeros_like(errors[0])
     for t in reversed(range(len(errors))):
-        later = advantages[t] = weights[t] * (errors[t] + gae_lambda * discounts[t] * later)
+        advantages[t] = weights[t] * (errors[t] + discounts[t] * later)
+        later = np.where(idle[t], advantages[t], gae_lambda * advantages[t])
     return advantages, values[:-1] + advantages

@@ -122,10 +122,10 @@ class GoExplore:
         return curves
 
     def _weakest(self) -> int:
-        """The place of the first stage that is not mastered, or else of the least often passed."""
+        """The place of the least often passed stage, as far as games get."""
         c = self._curriculum
-        passes = [c.records[stage].share("passed") for stage in c.stages]
-        return c.mastered() if c.mastered() < len(passes) else passes.index(min(passes))
+        passes = c.passes()[: c.mastered() + 1]
+        return passes.index(min(passes))
 
     def status(self) -> str:
         if self._phase is self._searching:
