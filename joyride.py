@@ -1,4 +1,4 @@
-"""Joyride: fast actor-learner training and Go-Explore search for Atari games.
+"""Joyride: fast actor-learner training and Go-Explore search for Atari and similar games.
 
 import joyride
 
@@ -8,13 +8,14 @@ if __name__ == "__main__":
 """
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from joyride.runtime.agent import Agent
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 # Makes the folders beside this file its submodules, so a checkout works with no install.
 __path__ = [os.path.dirname(os.path.realpath(__file__))]
 
@@ -28,8 +29,11 @@ def train(**settings: Any) -> Path:
     return launch(settings)
 
 
-def load(checkpoint: str | Path = "latest") -> "Agent":
-    """Load the policy in a checkpoint: "latest", "best", a run folder or a file."""
+def load(checkpoint: str | Path = "latest", allow: Iterable[str] = ()) -> "Agent":
+    """Load the policy in a checkpoint: "latest", "best", a run folder or a file.
+
+    `allow` lists the modules of yours that the checkpoint may import.
+    """
     from joyride.runtime.agent import Agent
 
-    return Agent.load(checkpoint)
+    return Agent.load(checkpoint, [allow] if isinstance(allow, str) else allow)

@@ -10,7 +10,7 @@ import numpy as np
 from ..config import Config
 from ..envs import make_exact_game, make_game
 from ..envs.game import Game, Pixels
-from ..envs.profiles import PROFILES
+from ..envs.profiles import profile_for
 from ..explore.guide import Course, Guide, Plan
 from ..explore.merits import MeritTable
 from ..explore.rollouts import Explorer, Job, Rollout
@@ -69,7 +69,7 @@ class Actor:
         self._index, self._seeds, self._brief, self._report = index, seeds, brief, report
         self._requests, self.answers = pipes
         self._config = brief.config
-        self._profile = PROFILES.get(brief.config.game.game)
+        self._profile = profile_for(brief.config.game)
         self._groups: list[Group] = []
         self._guide = Guide(report)
         self._explorer: Explorer | None = None

@@ -9,6 +9,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from ..envs.game import Pixels, Spec
 
+Indices = NDArray[np.int64]
+
 
 class SharedArray:
     """Memory that a spawned process inherits. It has no name, so it cannot be left behind."""
@@ -24,11 +26,13 @@ class SharedArray:
 class Unrolls(NamedTuple):
     """T steps of B games side by side. Observation t comes before step t; there are T + 1."""
 
-    frames: Pixels  # [F, C, H, W], each frame once
+    frames: NDArray[Any]  # [F, C, H, W] or [F, D], each frame once
     sources: NDArray[np.int64]  # [T + 1, B, stack], the frames of each observation, oldest first
-    values: NDArray[np.float32]  # [T + 1, B], as the predictor gave them
+    fresh: NDArray[np.bool_]  # [T + 1, B], the observation is the first of its episode
+    values: NDArray[np.float32]  # [T + 1, B, K], as the predictor gave them
     versions: NDArray[np.int64]  # [T + 1, B], of the weights that it used
-    actions: NDArray[np.int64]  # [T, B]
+    memory: NDArray[np.float32]  # [T + 1, B, S], the network's state before each observation
+    actions: NDArray[Any]  # [T, B] choices, or [T, B, D] numbers
     log_probs: NDArray[np.float32]  # [T, B], of those actions when they were sampled
     rewards: NDArray[np.float32]  # [T, B]
     terminals: NDArray[np.bool_]  # [T, B], the episode ended and nothing more can be earned
@@ -36,59 +40,92 @@ class Unrolls(NamedTuple):
     valid: NDArray[np.bool_]  # [T, B], false for steps that are not to be learned from
     idle: NDArray[np.bool_]  # [T, B], the action could make no difference, as in mid-air
     advice: NDArray[np.float32]  # [T, B, A], weights of actions to imitate; all 0 for none
+    places: NDArray[np.float32]  # [T, B, 2], the player's x and y as shares of the screen, or -1
+    games: NDArray[np.int64]  # [1, B], a number that is the same in every unroll of one game
+    screens: Pixels  # [T, G, H, W, 3], after each step of the first game of G groups, if filmed
 
-    def stacks(self, t: int) -> Pixels:
+    def stacks(self, t: int) -> NDArray[Any]:
         """Observation t of every game: [B, stack, C, H, W]."""
         return self.frames[self.sources[t]]
 
-    def begin(self, stacks: Pixels) -> None:
+    def next_frames(self) -> NDArray[Any]:
+        """The newest frame after each step: [T, B, C, H, W]."""
+        return self.frames[self.sources[1:, :, -1]]
+
+    def begin(self, stacks: NDArray[Any]) -> None:
         """Write observation 0 from [B, stack, C, H, W]."""
         games, stack = stacks.shape[:2]
         self.frames[: games * stack] = stacks.reshape(-1, *stacks.shape[2:])
         self.sources[0] = np.arange(games * stack).reshape(games, stack)
 
-    def observe(self, t: int, frames: list[Pixels], restarted: NDArray[np.bool_]) -> None:
-        """Write observation t. In a restarted game the new frame fills the whole stack."""
+    def observe(self, t: int, frames: list[NDArray[Any]], restarted: NDArray[np.bool_]) -> None:
+        """Write observation t. A restarted game forgets, and its new frame fills the stack."""
         games, stack = self.sources.shape[1:]
         first = games * (stack + t - 1)
         for number, frame in enumerate(frames, first):
             self.frames[number] = frame
         newest, sources = np.arange(first, first + games), self.sources[t]
         sources[:, :-1], sources[:, -1] = self.sources[t - 1, :, 1:], newest
-        sources[restarted] = newest[restarted, None]
+        self.fresh[t] = restarted
+        if restarted.any():
+            sources[restarted], self.memory[t, restarted] = newest[restarted, None], 0
+
+
+class Layout(NamedTuple):
+    """The sizes of a pool."""
+
+    slots: int
+    steps: int  # T
+    games: int  # B
+    streams: int = 1  # K
+    memory: int = 0  # S
+    filmed: bool = False
+
+    def arrays(self, spec: Spec) -> dict[str, tuple[tuple[int, ...], DTypeLike]]:
+        """The shape and type of each array of one slot."""
+        observed, acted = (self.steps + 1, self.games), (self.steps, self.games)
+        by_action = (*acted, len(spec.actions))
+        return {
+            "frames": (((spec.stack + self.steps) * self.games, *spec.frame), spec.dtype),
+            "sources": ((*observed, spec.stack), np.int64),
+            "fresh": (observed, np.bool_),
+            "values": ((*observed, self.streams), np.float32),
+            "versions": (observed, np.int64),
+            "memory": ((*observed, self.memory), np.float32),
+            "actions": (by_action, np.float32) if spec.continuous else (acted, np.int64),
+            "log_probs": (acted, np.float32),
+            "rewards": (acted, np.float32),
+            "terminals": (acted, np.bool_),
+            "lives_lost": (acted, np.bool_),
+            "valid": (acted, np.bool_),
+            "idle": (acted, np.bool_),
+            "advice": (by_action, np.float32),
+            "places": ((*acted, 2), np.float32),
+            "games": ((1, self.games), np.int64),
+            "screens": ((self.steps, int(self.filmed), *spec.screen, 3), np.uint8),
+            "probs": ((self.games, spec.outputs), np.float32),
+        }
+
+    def slot_bytes(self, spec: Spec) -> int:
+        return sum(math.prod(s) * np.dtype(kind).itemsize for s, kind in self.arrays(spec).values())
 
 
 class Pool:
     """A fixed number of slots, each holding the unrolls of one group of games."""
 
-    def __init__(self, spec: Spec, slots: int, steps: int, games: int) -> None:
-        self.spec, self.slots, self.steps, self.games = spec, slots, steps, games
-        observed, acted = (slots, steps + 1, games), (slots, steps, games)
+    def __init__(self, spec: Spec, layout: Layout) -> None:
+        self.spec, self.layout = spec, layout
+        self.slots, self.steps, self.games = layout[:3]
         self._shared = {
-            "frames": SharedArray((slots, (spec.stack + steps) * games, *spec.frame), np.uint8),
-            "sources": SharedArray((*observed, spec.stack), np.int64),
-            "values": SharedArray(observed, np.float32),
-            "versions": SharedArray(observed, np.int64),
-            "actions": SharedArray(acted, np.int64),
-            "log_probs": SharedArray(acted, np.float32),
-            "rewards": SharedArray(acted, np.float32),
-            "terminals": SharedArray(acted, np.bool_),
-            "lives_lost": SharedArray(acted, np.bool_),
-            "valid": SharedArray(acted, np.bool_),
-            "idle": SharedArray(acted, np.bool_),
-            "advice": SharedArray((*acted, len(spec.actions)), np.float32),
-            "probs": SharedArray((slots, games, len(spec.actions)), np.float32),
+            name: SharedArray((layout.slots, *shape), kind)
+            for name, (shape, kind) in layout.arrays(spec).items()
         }
         self._map()
 
-    @staticmethod
-    def size(spec: Spec, slots: int, steps: int, games: int) -> int:
-        """Bytes that a pool's frames take, beside which the rest is nothing."""
-        return slots * (spec.stack + steps) * games * math.prod(spec.frame)
-
     def _map(self) -> None:
         arrays = {name: shared.view() for name, shared in self._shared.items()}
-        self.probs = arrays.pop("probs")  # [slots, B, A], for the observation last asked about
+        # [slots, B, outputs], for the observation last asked about. For numbers, their Gaussians.
+        self.probs = arrays.pop("probs")
         self._all = Unrolls(**arrays)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -101,24 +138,28 @@ class Pool:
     def __getitem__(self, slot: int) -> Unrolls:
         return Unrolls._make(array[slot] for array in self._all)
 
-    def read_stacks(self, slots: NDArray[np.int64], ts: NDArray[np.int64], out: Pixels) -> None:
-        """Copy observation `ts[i]` of each `slots[i]` into `out`, [N * B, stack, C, H, W]."""
+    def read(self, slots: Indices, ts: Indices, stacks: NDArray[Any], memory: NDArray[Any]) -> None:
+        """Copy out observation `ts[i]` of each `slots[i]`, [N * B, stack, ...], and its memory."""
         frames = self._all.frames
         sources = self._all.sources[slots, ts] + (slots * frames.shape[1])[:, None, None]
         rows = sources.reshape(-1, self.spec.stack)
         # With the default mode, numpy would copy through a temporary array.
-        frames.reshape(-1, *self.spec.frame).take(rows, axis=0, out=out, mode="clip")
+        frames.reshape(-1, *self.spec.frame).take(rows, axis=0, out=stacks, mode="clip")
+        if memory.size:
+            memory[:] = self._all.memory[slots, ts].reshape(memory.shape)
 
-    def write_predictions(
-        self, slots: NDArray[np.int64], ts: NDArray[np.int64], outputs: NDArray[Any], version: int
-    ) -> None:
-        """`outputs` is [N * B, A + 1]: the probabilities, then the value."""
+    def write(self, slots: Indices, ts: Indices, outputs: NDArray[Any], version: int) -> None:
+        """Each of the N * B rows of `outputs` is the probabilities, the values and the memory."""
         outputs = outputs.reshape(len(slots), self.games, -1)
-        self.probs[slots] = outputs[..., :-1]
-        self._all.values[slots, ts] = outputs[..., -1]
+        values, memory = self.spec.outputs, self.spec.outputs + self.layout.streams
+        self.probs[slots] = outputs[..., :values]
+        self._all.values[slots, ts] = outputs[..., values:memory]
         self._all.versions[slots, ts] = version
+        if self.layout.memory:
+            going = ts < self.steps  # the last observation is asked about again, in the next slot
+            self._all.memory[slots[going], ts[going] + 1] = outputs[going, :, memory:]
 
-    def copy(self, slots: list[int], frames: Pixels) -> Unrolls:
+    def copy(self, slots: list[int], frames: NDArray[Any]) -> Unrolls:
         """The unrolls of some slots as one batch, whose frames go into `frames`."""
         per_slot = self._all.frames.shape[1]
         by_slot = frames.reshape(len(slots), per_slot, *self.spec.frame)

@@ -1,10 +1,15 @@
 """A group of games that step together and fill one slot at a time."""
 
+import math
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from .buffers import Pool
 from .tasks import Task
+
+Doubles = NDArray[np.float64]
 
 
 class Group:
@@ -14,35 +19,40 @@ class Group:
             task.restart()
         frames = np.stack([task.game.frame for task in tasks])
         self._stacks = frames[:, None].repeat(pool.spec.stack, axis=1)
+        self._memory = np.zeros((len(tasks), pool.layout.memory), np.float32)
+        self._numbers = [rng.spawn(1)[0].integers(2**62) for rng in rngs]
         self._powers = np.array([[1 / task.temperature] for task in tasks])
         self._cut = [False] * len(tasks)  # the newest observation is the last of a cut episode
 
     def begin(self, slot: int) -> None:
-        self._unrolls, self._probs = self._pool[slot], self._pool.probs[slot]
-        self._unrolls.begin(self._stacks)
-        self._unrolls.idle[:] = self._unrolls.advice[:] = 0
-        self._draws = np.stack([rng.random(self._pool.steps) for rng in self._rngs], axis=1)
+        u = self._unrolls = self._pool[slot]
+        self._probs = self._pool.probs[slot]
+        u.begin(self._stacks)
+        u.memory[0], u.games[0] = self._memory, self._numbers
+        u.fresh[0], u.idle[:], u.advice[:], u.places[:] = False, False, 0, -1
+        draw = "standard_normal" if self._pool.spec.continuous else "random"
+        self._draws = np.stack([getattr(rng, draw)(u.actions[:, 0].shape) for rng in self._rngs], 1)
 
     def step(self, t: int) -> None:
         """Act on the probabilities for observation t, and write observation t + 1."""
         u = self._unrolls
-        u.actions[t], u.log_probs[t] = sample(self._probs**self._powers, self._draws[t])
-        outcomes = [self._step_game(i, action) for i, action in enumerate(u.actions[t].tolist())]
+        if self._pool.spec.continuous:
+            u.actions[t], u.log_probs[t] = sample_numbers(self._probs, self._draws[t])
+        else:
+            u.actions[t], u.log_probs[t] = sample(self._probs**self._powers, self._draws[t])
+        outcomes = [self._step_game(t, i, action) for i, action in enumerate(u.actions[t].tolist())]
         rewards, terminals, lives_lost, valid, restarted = zip(*outcomes, strict=True)
         u.rewards[t], u.terminals[t] = rewards, terminals
         u.lives_lost[t], u.valid[t] = lives_lost, valid
-        for i, task in enumerate(self.tasks):
-            if task.idle:
-                u.idle[t, i] = True
-            elif task.advice is not None:
-                u.advice[t, i] = task.advice
         u.observe(t + 1, [task.game.frame for task in self.tasks], np.array(restarted))
+        if self._pool.layout.filmed:
+            u.screens[t] = self.tasks[0].game.screen()
         if t + 1 == self._pool.steps:
-            self._stacks = u.stacks(t + 1)
+            self._stacks, self._memory = u.stacks(t + 1), u.memory[t + 1].copy()
 
-    def _step_game(self, i: int, action: int) -> tuple[float, bool, bool, bool, bool]:
+    def _step_game(self, t: int, i: int, action: Any) -> tuple[float, bool, bool, bool, bool]:
         """Returns (reward, terminal, life lost, valid, restarted)."""
-        task = self.tasks[i]
+        task, u = self.tasks[i], self._unrolls
         if self._cut[i]:
             # The final observation has had its value taken. This masked step leads to the next.
             self._cut[i] = False
@@ -50,16 +60,23 @@ class Group:
             return 0.0, False, False, False, True
         lives = task.game.lives()
         reward, over, self._cut[i] = task.step(action)
+        if hints := task.hints:
+            u.idle[t, i], u.advice[t, i], u.places[t, i] = hints
         life_lost, terminal = task.game.lives() < lives, over and not self._cut[i]
         if terminal:
             task.restart()
         return reward, terminal, life_lost, task.learned_from, terminal
 
 
-def sample(
-    weights: NDArray[np.float64], draws: NDArray[np.float64]
-) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+def sample(weights: Doubles, draws: Doubles) -> tuple[NDArray[np.int64], Doubles]:
     """Actions and their log-probabilities, from [B, A] weights and [B] draws in [0, 1)."""
     totals = weights.cumsum(axis=1)
     actions = (totals[:, :-1] <= draws[:, None] * totals[:, -1:]).sum(axis=1)
     return actions, np.log(weights[np.arange(len(actions)), actions] / totals[:, -1])
+
+
+def sample_numbers(gaussians: NDArray[np.float32], draws: Doubles) -> tuple[Doubles, Doubles]:
+    """The same from [B, 2 D] means and log deviations, and [B, D] standard normal draws."""
+    mean, log_deviation = gaussians[:, : draws.shape[1]], gaussians[:, draws.shape[1] :]
+    log_probs = -(draws**2 / 2 + log_deviation + math.log(math.tau) / 2).sum(axis=1)
+    return mean + np.exp(log_deviation) * draws, log_probs

@@ -10,17 +10,20 @@ from numpy.typing import NDArray
 from ..config import RouteConfig
 from ..envs.game import Game
 from ..envs.profiles import Profile
+from ..explore.advice import Result
 from ..explore.graph import Move
 from ..explore.guide import Guide, Outcome
 from ..explore.trail import Tracker, Trail
 from ..explore.waypoints import Locator, Snapshot, Waypoint
+from .tasks import Hints
 
 NOOP = 0
 NOWHERE = -1  # as a stage or a node
-LEAST_CHARGE = 0.08  # of the failure penalty, in a stage that is never passed
+LEAST_CHARGE = 0.3  # of the failure penalty, in a stage that is never passed
 POINT_PAY = 0.3  # for any step that scores
 LARGEST_MOVE = 40  # steps of distance that one move can be paid for
 LONGEST_JUMP = 10  # steps
+SPARE_ACTION = 0.02  # how much an action is advised if the profile says that others are enough
 FALLBACK_EVERY, FALLBACKS = 2, 5  # moves between the snapshots that a failure falls back on
 WAIT_CHANCE, LONGEST_WAIT = 0.2, 32  # steps
 RESPAWN_CHANCE = 0.06  # of sitting through a death, which costs as much as a short episode
@@ -31,8 +34,7 @@ REVIVAL = 2  # steps in which a new life may still stand where the old one ended
 class RouteTask:
     learned_from = True
     temperature = 1.0
-    idle = False
-    advice: NDArray[np.float32] | None = None
+    hints: Hints | None = None
 
     def __init__(
         self,
@@ -47,6 +49,11 @@ class RouteTask:
         self.game, self._locator, self._guide, self._config = game, locator, guide, config
         self._tracker, self._rng = Tracker(game, profile), random.Random(seed)
         self._gamma = gamma
+        enough = (profile and profile.actions) or game.spec.actions
+        prior = np.array(
+            [1 if a in enough else SPARE_ACTION for a in game.spec.actions], np.float32
+        )
+        self._prior = prior / prior.sum()
 
     def restart(self) -> None:
         snapshot, self._fair = self._guide.pick(self._rng)
@@ -60,7 +67,7 @@ class RouteTask:
         self._stage = NOWHERE  # the furthest on the way that this episode has been in
         self._node = self._nearest = NOWHERE  # of those with a known distance: the last, the best
         self._moves: list[Move] = []
-        self._last: tuple[int, int] | None = None  # (node, step), known or not
+        self._last: tuple[Waypoint, int] | None = None  # with its step
         self._fallbacks: deque[Snapshot] = deque(maxlen=FALLBACKS)
         self._moves_made = self._action = 0  # the action is the one taken at the last node
         if waypoint := self._locator.locate(self._tracker):
@@ -70,13 +77,12 @@ class RouteTask:
 
     def step(self, action: int) -> tuple[float, bool, bool]:
         tracker, config = self._tracker, self._config
-        was_in_air, self.advice = self._locator.in_air(tracker), None
+        was_in_air, advice, place = self._locator.in_air(tracker), self._advice(), self._place()
         if self._last and self._last[1] == tracker.steps:
-            guide, self._action = self._guide, action
-            self.advice = guide.advice.at(self._last[0], guide.distances, len(self.game.spec.actions))
+            self._action = action
         points = self.game.step(action)
         tracker.note(points)
-        self.idle = was_in_air and self._locator.in_air(tracker)
+        self.hints = Hints(was_in_air and self._locator.in_air(tracker), advice, place)
         if self._locator.dying(tracker) or self.game.ended():
             return -self._fail("died"), True, False
         pay, stage = POINT_PAY * (points > 0), self._stage
@@ -89,6 +95,8 @@ class RouteTask:
                 return pay + POINT_PAY, True, False
         played = tracker.steps - self._began
         if cut := tracker.steps - self._advanced > config.patience:
+            if self._stage != NOWHERE and self._nearest != NOWHERE:
+                self._guide.note_stall(self._stage, self._nearest)
             self._fail("stalled")
         elif self._fair:  # only between stages, so that long and short attempts count alike
             cut = self._stage != stage and played > config.episode_steps
@@ -98,18 +106,30 @@ class RouteTask:
             self._guide.keep(self._stage, "trouble", self._snapshot())
         return pay, cut, cut
 
+    def _advice(self) -> NDArray[np.float32]:
+        # Unlike an entropy bonus, this pull on an action does not fade as the action becomes rare.
+        variety = self._config.variety * self._prior
+        if not self._last or self._last[1] != self._tracker.steps:
+            return variety
+        advice = self._guide.advice.at(self._last[0], self._guide.distances, self._prior)
+        return variety + self._config.imitation * advice
+
+    def _place(self) -> tuple[float, float] | float:
+        position, (height, width) = self._tracker.position, self.game.spec.screen
+        return (position[0] / width, position[1] / height) if position else -1
+
     def _arrive(self, waypoint: Waypoint) -> float:
         """Take note of a waypoint. Returns how much nearer the route's end the player has come."""
-        guide, steps, (stage, node) = self._guide, self._tracker.steps, waypoint
+        guide, steps, (stage, node, _) = self._guide, self._tracker.steps, waypoint
         self._enter(stage)
         if self._last:
-            guide.advice.note(self._last[0], self._action, node, steps - self._last[1])
-        if self._last and self._last[0] != node:
-            self._moves.append((self._last[0], node, steps - self._last[1]))
+            guide.advice.note(self._action, Result(self._last[0], waypoint, steps - self._last[1]))
+        if self._last and self._last[0].node != node:
+            self._moves.append((self._last[0].node, node, steps - self._last[1]))
             self._moves_made += 1
             if self._moves_made % FALLBACK_EVERY == 0:
                 self._fallbacks.append(self._snapshot())
-        taken, self._last = steps - self._last[1] if self._last else 1, (node, steps)
+        taken, self._last = steps - self._last[1] if self._last else 1, (waypoint, steps)
         distance = guide.distances.get(node)
         if distance is None:
             return 0
@@ -141,7 +161,7 @@ class RouteTask:
         """Keep starts from which to practise what went wrong. Returns the charge for it."""
         self._conclude(outcome)
         if self._last and outcome != "stalled":
-            self._guide.advice.note(self._last[0], self._action, None, 0)
+            self._guide.advice.note(self._action, Result(self._last[0], None, 0))
         if outcome == "died" and self._rng.random() < RESPAWN_CHANCE:
             self._respawn()
         if len(self._fallbacks) > 1:

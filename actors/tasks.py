@@ -1,7 +1,7 @@
 """Tasks: where a game's training episodes start, what they pay and when they end."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,17 +18,24 @@ class Episode(NamedTuple):
     rooms: int | None
 
 
+class Hints(NamedTuple):
+    """What a task knows about its last step, besides the reward. See `Unrolls`."""
+
+    idle: bool
+    advice: NDArray[np.float32] | float
+    place: tuple[float, float] | float
+
+
 class Task(Protocol):
     game: Game
     learned_from: bool
     temperature: float
-    idle: bool  # the last step's action could make no difference
-    advice: NDArray[np.float32] | None  # [A], weights of the actions to imitate in its place
+    hints: Hints | None
 
     def restart(self) -> None:
         """Begin an episode, leaving its first observation in `game.frame`."""
 
-    def step(self, action: int) -> tuple[float, bool, bool]:
+    def step(self, action: Any) -> tuple[float, bool, bool]:
         """Returns the reward, whether the episode is over, and whether it was only cut short."""
 
 
@@ -37,8 +44,7 @@ class WholeGame:
 
     learned_from = True
     temperature = 1.0
-    idle = False
-    advice: NDArray[np.float32] | None = None
+    hints: Hints | None = None
 
     def __init__(
         self, game: Game, profile: Profile | None, report: Callable[[Episode], None]
@@ -54,7 +60,7 @@ class WholeGame:
         self.game.reset()
         self._begin()
 
-    def step(self, action: int) -> tuple[float, bool, bool]:
+    def step(self, action: Any) -> tuple[float, bool, bool]:
         reward = self.game.step(action)
         self._score += reward
         self._length += 1

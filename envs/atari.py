@@ -42,7 +42,8 @@ class Atari:
 
         height, width = ale.getScreenDims()
         shape = (3 if config.colour else 1, config.frame_size, config.frame_size)
-        self.spec = Spec(tuple(a.name for a in actions), shape, config.frame_stack, (height, width))
+        names, rate = tuple(action.name for action in actions), 60 / config.frame_skip
+        self.spec = Spec(names, shape, config.frame_stack, (height, width), rate=rate)
         self._scratch = np.zeros((height, width), np.uint8)
         self._ram = np.zeros(ale.getRAMSize(), np.uint8)
         colours = ale.getScreenRGB if config.colour else ale.getScreenGrayscale

@@ -9,11 +9,19 @@ from functools import cache
 import numba
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from .game import Pixels
 
 Taps = tuple[NDArray[np.uint32], NDArray[np.float32]]
 UNKNOWN = -1
+
+
+def shrink(picture: Pixels, frame: Pixels) -> None:
+    """Fill a frame [C, H, W] from any [H, W] or [H, W, 3] picture."""
+    image = Image.fromarray(picture).convert("L" if len(frame) == 1 else "RGB")
+    small = np.asarray(image.resize(frame.shape[:0:-1], Image.Resampling.BOX))
+    frame[:] = small.reshape(*frame.shape[1:], -1).transpose(2, 0, 1)
 
 
 @cache

@@ -1,7 +1,7 @@
 """What the rest of Joyride needs from a game."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,21 +13,41 @@ Pixels = NDArray[np.uint8]
 class Spec:
     """The shapes that buffers and networks are built for."""
 
-    actions: tuple[str, ...]
-    frame: tuple[int, int, int]  # [C, H, W]
+    actions: tuple[str, ...]  # the choices or, if `continuous`, the numbers that make an action
+    frame: tuple[int, ...]  # uint8 [C, H, W], or float32 [D]
     stack: int
     screen: tuple[int, int]  # [H, W] of the picture that people see
+    continuous: bool = False  # an action is then an array of numbers from -1 to 1
+    rate: float = 15  # steps per second, at the game's own speed
+
+    @property
+    def visual(self) -> bool:
+        return len(self.frame) == 3
+
+    @property
+    def dtype(self) -> type[np.uint8 | np.float32]:
+        return np.uint8 if self.visual else np.float32
+
+    @property
+    def observation(self) -> tuple[int, ...]:
+        """The shape of a stack of frames, as the policy takes it."""
+        return self.stack * self.frame[0], *self.frame[1:]
+
+    @property
+    def outputs(self) -> int:
+        """A logit for each choice, or a mean and a log deviation for each number."""
+        return len(self.actions) * (1 + self.continuous)
 
 
 class Game(Protocol):
     spec: Spec
-    frame: Pixels  # the newest observation, [C, H, W], overwritten by `step` and `reset`
+    frame: NDArray[Any]  # the newest observation, overwritten by `step` and `reset`
     fingerprint: dict[str, str]  # of the "rom" and the "emulator": states only load on the same
 
     def reset(self) -> None:
         """Start a new game."""
 
-    def step(self, action: int) -> float:
+    def step(self, action: Any) -> float:
         """Play one step, update `frame` and return the game's reward."""
 
     def advance(self, action: int) -> float:

@@ -1,15 +1,21 @@
-"""From a game's name, as people type it, to its ROM."""
+"""From a game's name, as people type it, to its standard name and family."""
 
 import difflib
+import importlib
 import re
 from functools import cache
 
 from ale_py import roms
 
 from ..config import UserError
+from .plugins import module_in
 
 TWO_PLAYER_ONLY = {"combat", "joust", "maze_craze", "warlords"}
 NICKNAMES = {"montezuma": "MontezumaRevenge", "montezumasrevenge": "MontezumaRevenge"}
+CONSOLES = (
+    "32x|arcade|atari2600|gameboy|gamegear|gbadvance|gbcolor|genesis|n64|nes|nintendods|pcengine|"
+    "saturn|scd|sms|snes"
+)
 
 
 @cache
@@ -19,13 +25,32 @@ def rom_ids() -> dict[str, str]:
     return {rom.title().replace("_", ""): rom for rom in playable}
 
 
+def family(game: str) -> str:
+    if game in rom_ids():
+        return "atari"
+    on_console = re.search(rf"-({CONSOLES})(-v\d+)?$", game.lower()) and not module_in(game)
+    return "retro" if on_console else "gym"
+
+
 def game_name(typed: str) -> str:
-    """The standard name of a game. A Gymnasium id names the game only, not its protocol."""
+    """The standard name of a game. An Atari id names the game only, not its protocol."""
+    typed = typed.strip()
+    if module_in(typed):
+        return typed
     names = {name.lower(): name for name in rom_ids()} | NICKNAMES
-    bare = re.sub(r"^ale/|(noframeskip|deterministic)?-v\d+$", "", typed.strip().lower())
-    letters = re.sub(r"[^a-z0-9]", "", bare)
+    letters = _letters(re.sub(r"^ale/|(noframeskip|deterministic)?-v[045]$", "", typed.lower()))
     if letters in names:
         return names[letters]
+    others = importlib.import_module(f".{family(typed)}", __package__).game_ids()
+    # Without its version, an id means the newest.
+    names = {_letters(re.sub(r"-v\d+$", "", id_)): id_ for id_ in sorted(others)} | names
+    names |= {_letters(id_): id_ for id_ in others}
+    if _letters(typed) in names:
+        return names[_letters(typed)]
     nearest = dict.fromkeys(names[n] for n in difflib.get_close_matches(letters, names, 3, 0.4))
     hint = f" The nearest are: {', '.join(nearest)}." if nearest else ""
     raise UserError(f"There is no game called {typed!r}.{hint}")
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower())

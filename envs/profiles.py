@@ -1,11 +1,16 @@
 """What a game's RAM says about the player. No other file knows an address."""
 
 from abc import ABC, abstractmethod
+from types import MappingProxyType
+
+from ..config import GameConfig, UserError
+from .plugins import load_named
 
 
 class Profile(ABC):
     """Reads a game of rooms. A new one is a subclass and a line in `PROFILES`."""
 
+    actions: tuple[str, ...] = ()  # if some are enough to play with, their names
     bonus_limit = 0  # most steps that one stay in a bonus room may last
 
     @abstractmethod
@@ -30,17 +35,30 @@ class Profile(ABC):
         """Whether the player is where points keep coming until a timer ends."""
         return False
 
-    def dark(self, ram: memoryview) -> bool:
-        """Whether the room cannot be seen, for want of something that can be fetched first."""
-        return False
+    def beat(self, ram: memoryview) -> int | None:
+        """In a room where things come and go by the clock, the part of its cycle.
+
+        Tell apart only what a few frames can show, such as "just opened" from "open".
+        """
+        return None
+
+    def enemy(self, ram: memoryview) -> tuple[int, int] | None:
+        """Where the room's enemy is, measured as `position` is. One that is still is ignored."""
+        return None
 
     def map_square(self, room: int) -> tuple[int, int]:
         """The (column, row) of a room on the map."""
         return room % 8, room // 8
 
 
+WALK_AND_JUMP = ("NOOP", "UP", "DOWN", "LEFT", "RIGHT", "FIRE", "LEFTFIRE", "RIGHTFIRE")
+
+
 class Montezuma(Profile):
+    actions = WALK_AND_JUMP
     KEYS, TORCH = 0x1E, 0x80
+    TIMED_ROOMS = frozenset({0, 7, 12, 8, 10, 18, 20, 22})  # gates, then floors that vanish
+    ROLLING_SKULLS = MappingProxyType({1: 172, 5: 125, 18: 85})  # by room, the y of its floor
     # A stay in the treasure room takes 171 to 173 steps. A bug can stop its timer for good.
     bonus_limit = 175
 
@@ -63,8 +81,16 @@ class Montezuma(Profile):
     def in_bonus_room(self, ram: memoryview) -> bool:
         return ram[3] == 15
 
-    def dark(self, ram: memoryview) -> bool:
-        return ram[57] == 0 and ram[3] > 15 and not ram[65] & self.TORCH
+    def beat(self, ram: memoryview) -> int | None:
+        if ram[3] not in self.TIMED_ROOMS:
+            return None
+        step = (ram[0] - 3) % 128 // 4  # gates and floors are away for the first nine of 32
+        return min(step, 3) if step < 9 else 4 + min((step - 9) // 3, 1)
+
+    def enemy(self, ram: memoryview) -> tuple[int, int]:
+        if ram[3] in self.ROLLING_SKULLS:
+            return ram[47] + 37, self.ROLLING_SKULLS[ram[3]]
+        return ram[44] + 4, 320 - ram[45]
 
     def map_square(self, room: int) -> tuple[int, int]:
         row = sum(room >= first for first in (3, 8, 15))  # a pyramid of 3, 5, 7 and 9 rooms
@@ -81,6 +107,7 @@ def _jungle_order() -> dict[int, int]:
 
 
 class Pitfall(Profile):
+    actions = WALK_AND_JUMP
     ROOMS = _jungle_order()
 
     def room(self, ram: memoryview) -> int:
@@ -104,3 +131,12 @@ class Pitfall(Profile):
 
 
 PROFILES: dict[str, Profile] = {"MontezumaRevenge": Montezuma(), "Pitfall": Pitfall()}
+
+
+def profile_for(config: GameConfig) -> Profile | None:
+    if not config.profile:
+        return PROFILES.get(config.game)
+    profile = load_named(config.profile)()
+    if not isinstance(profile, Profile):
+        raise UserError(f"profile: {config.profile} is not a subclass of Profile.")
+    return profile

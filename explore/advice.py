@@ -1,65 +1,106 @@
-"""What each action has led to from each node, and so which ones are worth imitating.
+"""What each action has led to, and so which ones are worth imitating.
 
-A reward tells the network about one action at a time, through much noise. This table tells it about
-all that were ever tried. It knows nothing of enemies, so its advice fades where practice piles up.
+A reward tells the network about one action at a time, through much noise. These tables tell it
+about all that were ever tried: take the graph's shortest way, unless that is known to be deadly.
 """
 
-import math
+from collections import deque
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-FAILURE_COST = 20  # steps
-SOFTNESS = 0.3  # steps of regret that make an action e times less advisable
-MOST_REGRET = 0.8  # of an action worth advising; standing still has 1
-FADE = 100  # visits to a node after which advice has half its weight
+from .waypoints import Waypoint
+
+KEPT = 8  # results of each action
+FAILURE = 30  # steps that a failure counts as
+DANGER = 0.3  # an action this much likelier to fail than another makes a situation dangerous
+MOST_REGRET = 0.8  # steps lost by an action worth advising where it is safe; standing loses 1
+FADE = 100  # visits to a node after which its advice has half the weight, and rewards rule
+TRUST = 8  # visits to a situation after which its advice has half the weight
 
 
-@dataclass(slots=True)
-class Result:
-    node: int | None = None  # where it last led
-    steps: int = 0
-    tries: int = 0
-    failures: int = 0
+class Result(NamedTuple):
+    start: Waypoint
+    end: Waypoint | None  # None after a failure
+    steps: int
 
 
 @dataclass(slots=True)
 class Experience:
     visits: int = 0
-    results: dict[int, Result] = field(default_factory=dict)  # by action
+    risk: float = 0.0  # of its safest action, when that was last worked out
+    results: dict[int, deque[Result]] = field(default_factory=dict)  # by action
 
 
 class Advice:
+    """One table by node, for finding the way, and one by situation, for getting past what moves."""
+
     def __init__(self) -> None:
         self._nodes: dict[int, Experience] = {}
+        self._situations: dict[int, Experience] = {}
 
-    def note(self, node: int, action: int, reached: int | None, steps: int) -> None:
-        """`reached` is None if the attempt failed."""
-        experience = self._nodes.get(node) or self._nodes.setdefault(node, Experience())
-        result = experience.results.get(action) or experience.results.setdefault(action, Result())
-        experience.visits += 1
-        result.tries += 1
-        if reached is None:
-            result.failures += 1
-        else:
-            result.node, result.steps = reached, steps
+    def note(self, action: int, result: Result) -> None:
+        _add(self._nodes, result.start.node, action, result)
+        if result.start.situation:
+            _add(self._situations, result.start.situation, action, result)
 
     def at(
-        self, node: int, distances: dict[int, float], actions: int
-    ) -> NDArray[np.float32] | None:
+        self, here: Waypoint, distances: dict[int, float], prior: NDArray[np.float32]
+    ) -> NDArray[np.float32] | float:
         """A share for each action. They add up to the weight that the advice deserves."""
-        experience, here = self._nodes.get(node), distances.get(node)
-        if experience is None or here is None:
-            return None
-        shares = np.zeros(actions, np.float32)
-        total = best = 0.0
-        for action, result in experience.results.items():
-            if result.node is not None and (there := distances.get(result.node)) is not None:
-                regret = max(0, result.steps + there - here)
-                regret += FAILURE_COST * result.failures / result.tries
-                shares[action] = share = math.exp(-regret / SOFTNESS)
-                total, best = total + share, max(best, share)
-        if best < math.exp(-MOST_REGRET / SOFTNESS):
-            return None
-        return shares * np.float32(1 / total / (1 + experience.visits / FADE))
+        if situation := self._situations.get(here.situation):
+            risks = {action: self._risk(results) for action, results in situation.results.items()}
+            situation.risk = min(risks.values())
+            if max(risks.values()) - situation.risk > DANGER:
+                costs = {
+                    action: min(_regret(results, distances), 3) + FAILURE * risks[action]
+                    for action, results in situation.results.items()
+                }
+                return _shares(costs, prior, 0.6) * (situation.visits / (situation.visits + TRUST))
+        if node := self._nodes.get(here.node):
+            costs = {
+                action: _regret(results, distances) + FAILURE * _failures(results) / len(results)
+                for action, results in node.results.items()
+            }
+            if min(costs.values()) < MOST_REGRET:
+                return _shares(costs, prior, 0.3) * (FADE / (FADE + node.visits))
+        return 0
+
+    def _risk(self, results: deque[Result]) -> float:
+        """The chance of failing, if the safest actions follow. One lucky try proves little."""
+        later = (self._situations.get(end.situation) for _, end, _ in results if end)
+        failures = _failures(results) + sum(then.risk for then in later if then)
+        return (failures + 0.05) / (len(results) + 0.05)
+
+
+def _add(table: dict[int, Experience], key: int, action: int, result: Result) -> None:
+    experience = table.get(key) or table.setdefault(key, Experience())
+    experience.visits += 1
+    if action not in experience.results:
+        experience.results[action] = deque(maxlen=KEPT)
+    experience.results[action].append(result)
+
+
+def _failures(results: deque[Result]) -> int:
+    return sum(end is None for _, end, _ in results)
+
+
+def _regret(results: deque[Result], distances: dict[int, float]) -> float:
+    """Steps lost against the shortest way, when the action did not fail."""
+    regrets = [
+        max(0, steps + distances[end.node] - distances[start.node])
+        for start, end, steps in results
+        if end and start.node in distances and end.node in distances
+    ]
+    return sum(regrets) / len(regrets) if regrets else 2
+
+
+def _shares(
+    costs: dict[int, float], prior: NDArray[np.float32], softness: float
+) -> NDArray[np.float32]:
+    every = np.full(len(prior), np.inf, np.float32)
+    every[list(costs)] = list(costs.values())
+    shares = prior * np.exp((every.min() - every) / softness)
+    return shares / shares.sum()

@@ -1,6 +1,8 @@
 """The archive: the best known way to each cell."""
 
 import heapq
+import math
+from collections import deque
 from collections.abc import Iterable
 
 from .cell import Cell
@@ -10,6 +12,7 @@ from .routes import Route
 from .selection import Selection
 
 DOOMED_AFTER = 4  # rollouts that all died at the same step, whatever they did
+LEADING = 16  # cells in one message to other ranks
 
 
 class Archive:
@@ -20,6 +23,8 @@ class Archive:
         self.cells: dict[int, Cell] = {}
         self.rooms: set[tuple[int, int]] = set()  # (level, room)
         self._selection, self._merits, self._max_cells = selection, merits, max_cells
+        self._leading: deque[Cell] = deque(maxlen=LEADING)
+        self._furthest = -math.inf
         for cell in cells:
             if not self.cells:
                 self.root = self.best = self.newest = cell
@@ -45,12 +50,27 @@ class Archive:
                 continue
             steps = visit.trail.steps - start.trail.steps
             route, taken = Route(route, rollout.actions[taken:steps]), steps
-            found |= self._improve(known, visit, route)
+            if self._improve(known, visit, route):
+                found = True
+                if self.newest.progress == self._furthest or self.newest is self.best:
+                    self._leading.append(self.newest)
         added = len(self.cells) - before
         self._judge(start, rollout, found)
         if len(self.cells) > self._max_cells:
             self._prune()
         return added
+
+    def take_leading(self) -> list[Cell]:
+        """The latest new cells that were furthest along or best, since the last call."""
+        leading = list(self._leading)
+        self._leading.clear()
+        return leading
+
+    def adopt(self, visit: Visit, route: Route) -> None:
+        """Take in a cell of another archive."""
+        known = self.cells.get(visit.key)
+        if not known or merit(visit.trail) > merit(known.trail):
+            self._improve(known, visit, route)
 
     def _improve(self, known: Cell | None, visit: Visit, route: Route) -> bool:
         """Store a visit. Returns whether it is news, and not just a shorter way to the same."""
@@ -69,6 +89,7 @@ class Archive:
         self.cells[cell.key] = cell
         self._merits.set(cell.key, merit(cell.trail))
         self._selection.enter(cell)
+        self._furthest = max(self._furthest, cell.progress)
         if cell.place:
             self.rooms.add(cell.place[:2])
         if merit(cell.trail) > merit(self.best.trail):

@@ -8,10 +8,11 @@ import numba
 import numpy as np
 
 from ..envs.game import Pixels
-from .sights import Buckets, Sights
+from .sights import Buckets, Sights, scene_of
 from .trail import Tracker
 
 NO_NEWS = np.empty(0, np.uint32)
+NOVEL = 1  # the bit of a pixel cell's area that says that it showed a new sight
 
 
 class Cells(Protocol):
@@ -25,10 +26,10 @@ class Cells(Protocol):
         """The cell that the game is in, or None if this is no state to return to."""
 
     def standing(self, tracker: Tracker) -> tuple[float, int]:
-        """How far along in the game this is, and its area (a spot, with any items) or 0."""
+        """How far along in the game this is, and its area: a spot or a scene, with any items."""
 
     def news(self, tracker: Tracker, sights: Sights) -> Buckets:
-        """The new sights on the screen. They make a cell of its own, with one as its area."""
+        """The new sights on the screen. They make it a cell of its own."""
 
 
 def digest(data: bytes) -> int:
@@ -40,14 +41,14 @@ def digest(data: bytes) -> int:
 class RamCells:
     """The square that the player stands on, with what it carries and where it found things."""
 
-    lit_only: bool  # leave out what a search could cross but no policy could see
+    for_policy: bool  # seek points on the way, and not just the next level
     margin = 0
 
     def dying(self, t: Tracker) -> bool:
         return t.dying
 
     def key(self, t: Tracker) -> int | None:
-        if t.position is None or (self.lit_only and t.dark):
+        if t.position is None:
             return None
         x, y = t.position
         # Gates and floors come and go, and the quickest arrival is seldom the well-timed one.
@@ -57,7 +58,8 @@ class RamCells:
 
     def standing(self, t: Tracker) -> tuple[float, int]:
         # An item still in hand is worth more than one spent, which may have been wasted.
-        progress = 1000 * t.level + 2 * t.finds.bit_count() + t.items.bit_count()
+        progress = 2 * t.finds.bit_count() + t.items.bit_count()
+        progress += 6 * t.level + int(t.points // 1000) if self.for_policy else 1000 * t.level
         x, y = t.position or (0, 0)
         return progress, digest(b"%d " * 4 % (t.level, t.room, x // 16, y // 16))
 
@@ -81,7 +83,7 @@ class PixelCells:
         return digest(_shrink(t.game.gray_screen(), self.height, self.width, self.depth).tobytes())
 
     def standing(self, t: Tracker) -> tuple[float, int]:
-        return t.score, 0
+        return t.score, digest(b"%d" % scene_of(t.game.gray_screen())) & ~NOVEL
 
     def news(self, t: Tracker, sights: Sights) -> Buckets:
         return sights.new_in(t.game.gray_screen(), t.score)

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from ..envs.game import Game
 from ..envs.profiles import Profile
+from .advice import Result
 from .graph import Graph
 from .guide import Course, Findings, Outcome, Plan
 from .routes import follow
@@ -15,6 +16,9 @@ OUTCOMES = get_args(Outcome)
 SNAPSHOT_EVERY = 4  # steps of the route
 MEMORY = 50  # attempts over which a stage's outcomes are averaged
 SPARE_LIVES = 4  # failures that a game can afford on its way through the mastered stages
+# A move that was seen once may not be one that can be played. Where most attempts stall, the way
+# on from where they do is lengthened, until another is shorter.
+STUCK, TOLL = 0.5, 3
 AHEAD = 3  # stages in play from the first that is not mastered
 LEAST_WEIGHT, MOST_WEIGHT = 0.03, 0.6  # so that none is forgotten, and none takes everything
 
@@ -39,7 +43,7 @@ class Record:
 
 class Curriculum:
     def __init__(self, locator: Locator, stored: dict[str, Any] | None = None) -> None:
-        self.actions, self.score = b"", 0.0
+        self.actions, self.score, self.worth = b"", 0.0, 0.0
         self.stages: list[int] = []  # the route's, in order, without its detours
         self.names: dict[int, str] = {}
         self.records: dict[int, Record] = {}
@@ -54,12 +58,12 @@ class Curriculum:
         """`game` is newly made, with no sticky actions."""
         self.actions, self.names, self.stages = actions, {}, []
         snapshots: dict[int, list[Snapshot]] = {}
-        visits = []  # (node, step)
+        visits = []  # (waypoint, step)
         for tracker in follow(game, profile, actions):
             if not (waypoint := self._locator.locate(tracker)):
                 continue
-            stage, node = waypoint
-            visits.append((node, tracker.steps))
+            stage = waypoint.stage
+            visits.append((waypoint, tracker.steps))
             if stage in self.stages:
                 del self.stages[self.stages.index(stage) :]
             self.stages.append(stage)
@@ -68,16 +72,21 @@ class Curriculum:
             kept = snapshots.setdefault(stage, [])
             if not kept or tracker.steps - kept[-1].trail.steps >= SNAPSHOT_EVERY:
                 kept.append(Snapshot(game.save(), tracker.trail()))
-        moves = [(a, actions[s], b, t - s) for (a, s), (b, t) in pairwise(visits)]
-        self._goal = visits[-1][0]
-        self._graph.add([(a, b, steps) for a, _, b, steps in moves] + [(self._goal, self._goal, 1)])
-        self.score = tracker.score
+        moves = [(actions[s], Result(a, b, t - s)) for (a, s), (b, t) in pairwise(visits)]
+        self._goal = visits[-1][0].node
+        self._graph.add(
+            [(a.node, b.node, t - s) for (a, s), (b, t) in pairwise(visits + visits[-1:])]
+        )
+        self.score, self.worth = tracker.score, tracker.worth
         return Course(snapshots, moves)
 
     def absorb(self, findings: Findings) -> None:
         self._graph.add(findings.moves)
         for stage in {stage for stage, _ in findings.outcomes}:
             self.records[stage].add({name: findings.outcomes[stage, name] for name in OUTCOMES})
+        for stage, node in findings.stalls:
+            if self.records[stage].share("stalled") > STUCK:
+                self._graph.doubt(node, TOLL)
 
     def plan(self) -> Plan:
         nodes, distances = self._graph.towards(self._goal)
@@ -95,6 +104,9 @@ class Curriculum:
         """How many stages from the start are passed often enough for a game's lives to last."""
         failures = accumulate((1 - share) / (share + 1e-9) for share in self.passes())
         return sum(expected <= SPARE_LIVES for expected in failures)
+
+    def caught_up(self) -> bool:
+        return self.mastered() + 1 >= len(self.stages)
 
     def in_play(self) -> list[int]:
         return [stage for stage in self.stages if stage in self._reached]

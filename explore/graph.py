@@ -1,6 +1,7 @@
 """Moves that have been seen between nodes, and how far each node is from the route's end."""
 
 from array import array
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ class Graph:
         self._numbers: dict[int, int] = {}
         self._edges: dict[int, int] = {}  # where in the arrays below, by the two ends' numbers
         self._sources, self._targets, self._steps = array("i"), array("i"), array("i")
+        self._tolls: Counter[int] = Counter()  # by a node's number
 
     def add(self, moves: list[Move]) -> None:
         numbers = self._numbers
@@ -32,11 +34,17 @@ class Graph:
             elif steps < self._steps[edge]:
                 self._steps[edge] = steps
 
+    def doubt(self, node: int, steps: int) -> None:
+        """Make every way on from a node seem longer."""
+        self._tolls[self._numbers[node]] += steps
+
     def towards(self, goal: int) -> tuple[NDArray[np.int64], NDArray[Any]]:
         """The nodes that lead to `goal`, and their distances from it."""
         nodes, count = np.fromiter(self._numbers, np.int64), len(self._numbers)
         ends = np.array(self._targets), np.array(self._sources)
-        backwards = csr_array((np.array(self._steps), ends), shape=(count, count))
+        tolls = np.zeros(count)
+        tolls[list(self._tolls)] = list(self._tolls.values())
+        backwards = csr_array((np.array(self._steps) + tolls[ends[1]], ends), shape=(count, count))
         distances = dijkstra(backwards, indices=self._numbers[goal])
         leads = np.isfinite(distances)
         return nodes[leads], distances[leads]

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .advice import Advice
+from .advice import Advice, Result
 from .waypoints import Snapshot
 
 Outcome = Literal["passed", "died", "stalled", "strayed"]
@@ -25,7 +25,7 @@ class Course(NamedTuple):
     """Command: the route to learn, as snapshots along each of its stages."""
 
     snapshots: dict[int, list[Snapshot]]
-    moves: list[tuple[int, int, int, int]]  # (node, action, next node, steps)
+    moves: list[tuple[int, Result]]  # each with its action
 
 
 class Plan(NamedTuple):
@@ -43,6 +43,7 @@ class Findings(NamedTuple):
 
     moves: list[tuple[int, int, int]]
     outcomes: Counter[tuple[int, Outcome]]
+    stalls: list[tuple[int, int]]  # (stage, the nearest node that was reached)
 
 
 class Guide:
@@ -58,7 +59,7 @@ class Guide:
             lambda: deque(maxlen=KEPT)
         )
         self._shortest: dict[int, int] = {}  # of the moves that have been reported
-        self._findings = Findings([], Counter())
+        self._findings = Findings([], Counter(), [])
 
     def follow(self, command: Course | Plan) -> None:
         if isinstance(command, Course):
@@ -101,8 +102,11 @@ class Guide:
                 self._shortest[pair] = steps
                 self._findings.moves.append((source, target, steps))
 
+    def note_stall(self, stage: int, node: int) -> None:
+        self._findings.stalls.append((stage, node))
+
     def note_outcome(self, stage: int, outcome: Outcome) -> None:
         self._findings.outcomes[stage, outcome] += 1
         if self._findings.outcomes.total() >= REPORT_EVERY:
             self._report(self._findings)
-            self._findings = Findings([], Counter())
+            self._findings = Findings([], Counter(), [])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..config import SearchConfig
 from ..envs.game import Game
 from ..envs.profiles import Profile
-from .cells import Cells
+from .cells import NOVEL, Cells
 from .merits import MeritTable, merit
 from .sights import Buckets
 from .states import StateCodec
@@ -113,7 +113,7 @@ class Explorer:
             return visit
         free = self._in_control(codec.unpack(visit.state), rng)
         sights.record(news, score, 1 if free else GLIMPSE)
-        return visit._replace(key=int(news[0]) + 1, area=int(news[0]) + 1) if free else visit
+        return visit._replace(key=int(news[0]) + 1, area=visit.area | NOVEL) if free else visit
 
     def _in_control(self, state: bytes, rng: random.Random) -> bool:
         """Whether the next screen depends on the action, as it does not in a jump or a fall."""

@@ -8,26 +8,27 @@ import numpy as np
 from ..config import GameConfig, SearchConfig, UserError
 from ..envs import make_exact_game
 from ..envs.game import Pixels
-from ..envs.profiles import PROFILES
+from ..envs.profiles import profile_for
 from .archive import Archive
 from .cell import Cell
 from .cells import Cells, PixelCells, RamCells
 from .merits import MeritTable
 from .refit import Refit
-from .rollouts import Job, Rollout, visit_here
+from .rollouts import Job, Rollout, Visit, visit_here
 from .routes import Route
-from .selection import SELECTIONS
+from .selection import make_selection
 from .states import StateCodec, restores_exactly
 from .storage import load_cells, rebuild_states, store_cells
-from .trail import Tracker
+from .trail import Place, Tracker, Trail
 from .verify import Replay, Verifier
 
-VERSION = 1  # of the stored search
+VERSION = 2  # of the stored search
 JOB_SIZE = 24  # rollouts
 VERIFY_SHARE = 40  # steps searched for each one replayed
 
 
 def require_searchable(rules: GameConfig) -> None:
+    make_exact_game(rules).save()  # a game with no states says so here
     if not restores_exactly(make_exact_game(rules), make_exact_game(rules)):
         raise UserError(
             f"{rules.game} cannot be searched: the emulator does not restore its states exactly, "
@@ -45,7 +46,7 @@ class Search:
         stored: dict[str, Any] | None = None,
         for_policy: bool = False,
     ) -> None:
-        self.profile = PROFILES.get(rules.game)
+        self.profile = profile_for(rules)
         self._config, self._for_policy = config, for_policy
         self._game = make_exact_game(rules)
         self._codec = StateCodec(self._game.save())
@@ -55,11 +56,12 @@ class Search:
         self.iterations: int = counters.get("iterations", 0)
         self.capped: int = counters.get("capped", 0)
         self.rebuilt = False
+        self._untold = [0, 0]  # steps and iterations that other ranks have not heard of
         first_size = PixelCells(config.cell_width, config.cell_height, config.cell_depth)
         self._refit = Refit(first_size, counters.get("notches", 0))
         self._rng = random.Random(f"{seed} {self.steps}")
         cells = self._load(stored) if stored else [self._root()]
-        selection = SELECTIONS[config.selection](config, self._rng)
+        selection = make_selection(config, self._rng)
         self.archive = Archive(cells, selection, merits, config.max_cells)
         if stored:
             self._verifier.finish(Route(None, bytes(stored["route"])))
@@ -97,16 +99,39 @@ class Search:
         steps = sum(len(rollout.actions) + rollout.probes for rollout in rollouts)
         self.steps += steps
         self.iterations += len(rollouts)
+        self._untold = [self._untold[0] + steps, self._untold[1] + len(rollouts)]
         self.capped += sum(rollout.capped for rollout in rollouts)
         if self._config.refit:
             self._refit.note(steps, found)
         best = self.archive.best
         self._verifier.advance(best.route, best.trail.score, 1 + steps // VERIFY_SHARE)
 
+    def news(self) -> dict[str, Any]:
+        """For the searches of other ranks: the work done, and the best cells found."""
+        untold, self._untold = self._untold, [0, 0]
+        cells = [
+            (c.key, c.state.hex(), tuple(c.trail), c.progress, c.area, tuple(c.place or ()), route)
+            for c in self.archive.take_leading()
+            for route in [c.route.actions().hex()]
+        ]
+        return {"work": untold, "cells": cells}
+
+    def hear(self, news: dict[str, Any]) -> None:
+        self.steps += news["work"][0]
+        self.iterations += news["work"][1]
+        for key, state, trail, progress, area, place, route in news["cells"]:
+            where = Place(*place) if place else None
+            visit = Visit(key, bytes.fromhex(state), Trail(*trail), progress, area, where)
+            self.archive.adopt(visit, Route(None, bytes.fromhex(route)))
+
     def verify(self) -> Replay:
         """Replay the archive's best route now."""
         self._verifier.finish(self.archive.best.route)
         return self.best
+
+    def worthiest(self) -> Cell:
+        """The cell whose route a policy would gain most from learning."""
+        return max(self.archive.cells.values(), key=lambda c: (c.trail.worth, -c.trail.steps))
 
     def picture(self, cell: Cell) -> Pixels:
         self._game.restore(self._codec.unpack(cell.state))

@@ -1,52 +1,18 @@
-"""Which cell to explore from next, at a cost logarithmic in the size of the archive."""
+"""Which cell to explore from next."""
 
 import bisect
-import heapq
-import itertools
 import random
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable
+from dataclasses import dataclass
 
 from ..config import SearchConfig
 from .cell import Cell
+from .cells import NOVEL
+from .race import Race
 
 EDGE_BONUS = 200  # each new set of items has to cross the same gates, and few cells are at one
-PLAIN_SHARE = 0.15  # of choices go to the pixel cells that showed no new sight
-
-
-class Race:
-    """Draws cells in proportion to weights that may fall at any time without notice.
-
-    Each cell waits for an exponential time at the rate of its weight, and the first one due wins.
-    One whose weight has fallen since wins only with the ratio of the two, which keeps it exact.
-    """
-
-    _tickets = itertools.count(1)
-
-    def __init__(self, weight: Callable[[Cell], float], rng: random.Random) -> None:
-        self._weight, self._rng = weight, rng
-        self._queue: list[tuple[float, int, float, Cell]] = []  # (due, ticket, weight, cell)
-        self._now = 0.0
-        self._sweep_at = 64
-
-    def enter(self, cell: Cell) -> None:
-        weight, cell.ticket = self._weight(cell), next(self._tickets)
-        due = self._now + self._rng.expovariate(weight)
-        heapq.heappush(self._queue, (due, cell.ticket, weight, cell))
-        if len(self._queue) > self._sweep_at:
-            self._queue = [entry for entry in self._queue if entry[1] == entry[3].ticket]
-            heapq.heapify(self._queue)
-            self._sweep_at = 64 + len(self._queue) * 3 // 2
-
-    def draw(self) -> Cell | None:
-        while self._queue:
-            self._now, ticket, weight, cell = heapq.heappop(self._queue)
-            if ticket == cell.ticket:
-                self.enter(cell)
-                if self._rng.random() * weight <= self._weight(cell):
-                    return cell
-        return None
+NOVEL_BONUS = 4
 
 
 class Selection(ABC):
@@ -80,27 +46,42 @@ class Counts(Selection):
         )
 
 
-class Frontier(Selection):
+class Ranks:
+    """Orders progress, so that any scale of score suits, and a dead end on top never takes all."""
+
+    def __init__(self) -> None:
+        self._tiers: list[float] = []  # every progress so far, in rising order
+
+    def add(self, progress: float) -> None:
+        above = bisect.bisect(self._tiers, progress)
+        if not above or self._tiers[above - 1] != progress:
+            self._tiers.insert(above, progress)
+
+    def of(self, progress: float) -> int:
+        return 1 + len(self._tiers) - bisect.bisect(self._tiers, progress)
+
+
+def _freshness(cell: Cell) -> float:
+    return 1 / ((1 + cell.seen) * (1 + cell.fruitless / 2))
+
+
+class RamFrontier(Selection):
     """Favours cells that are little known, far along in the game, and in little-tried areas."""
 
     def __init__(self, config: SearchConfig, rng: random.Random) -> None:
         super().__init__(config, rng)
-        self._knows_places = config.cells != "pixels"  # which are noted only for the map
-        self._plain = Race(self.weight, rng)  # cells with no area, which are without number
-        self._tiers: list[float] = []  # every progress so far, in rising order
+        self._ranks = Ranks()
         self._effort: Counter[int] = Counter()  # rollouts from each area
         # For each square of each room, what players who stood there had found and carried.
         self._visitors: dict[tuple[int, ...], set[tuple[int, int]]] = {}
 
     def weight(self, cell: Cell) -> float:
-        # By rank, so that it suits any scale of score, and a dead end on top never takes all.
-        rank = 1 + len(self._tiers) - bisect.bisect(self._tiers, cell.progress)
-        known = (1 + cell.seen) * (1 + cell.fruitless / 2) * (1 + self._effort[cell.area])
-        return (EDGE_BONUS if self._at_edge(cell) else 1) / (rank**3 * known)
+        tried = self._ranks.of(cell.progress) ** 3 * (1 + self._effort[cell.area])
+        return (EDGE_BONUS if self._at_edge(cell) else 1) * _freshness(cell) / tried
 
     def _at_edge(self, cell: Cell) -> bool:
         """Whether a square just beside the cell has been reached, but only with other items."""
-        if not (self._knows_places and cell.place):
+        if not cell.place:
             return False
         level, room, items, x, y = cell.place
         beside = (
@@ -109,24 +90,67 @@ class Frontier(Selection):
         return any(visitors and (cell.trail.finds, items) not in visitors for visitors in beside)
 
     def enter(self, cell: Cell) -> None:
-        above = bisect.bisect(self._tiers, cell.progress)
-        if not above or self._tiers[above - 1] != cell.progress:
-            self._tiers.insert(above, cell.progress)
-        if self._knows_places and cell.place:
+        self._ranks.add(cell.progress)
+        if cell.place:
             level, room, items, x, y = cell.place
             visitors = self._visitors.setdefault((level, room, x // 8, y // 8), set())
             visitors.add((cell.trail.finds, items))
-        (self._race if cell.area else self._plain).enter(cell)
+        super().enter(cell)
 
     def choose(self) -> Cell:
-        races = [self._race, self._plain]
-        if self._rng.random() < PLAIN_SHARE:
-            races.reverse()
-        cell = races[0].draw() or races[1].draw()
-        assert cell
-        if cell.area:
-            self._effort[cell.area] += 1
+        cell = super().choose()
+        self._effort[cell.area] += 1
         return cell
 
 
-SELECTIONS: dict[str, type[Selection]] = {"frontier": Frontier, "counts": Counts}
+@dataclass(slots=True)
+class Heat:
+    """The pixel cells of one score and one area."""
+
+    progress: float
+    area: int
+    cells: Race[Cell]
+    chosen: int = 0
+    ticket: int = 0
+
+
+class PixelFrontier(Selection):
+    """Chooses an area and then a cell, so that a room gets no more for being full of enemies."""
+
+    def __init__(self, config: SearchConfig, rng: random.Random) -> None:
+        super().__init__(config, rng)
+        self._ranks = Ranks()
+        self._heats: dict[tuple[float, int], Heat] = {}
+        self._final = Race(self._heat_weight, rng)
+
+    def weight(self, cell: Cell) -> float:
+        return _freshness(cell) * self._standing(cell)
+
+    def _standing(self, of: Cell | Heat) -> float:
+        return (NOVEL_BONUS if of.area & NOVEL else 1) / self._ranks.of(of.progress) ** 2
+
+    def _heat_weight(self, heat: Heat) -> float:
+        return self._standing(heat) ** 2 / (1 + heat.chosen) ** 2
+
+    def enter(self, cell: Cell) -> None:
+        self._ranks.add(cell.progress)
+        name = cell.progress, cell.area
+        heat = self._heats.get(name) or Heat(*name, Race(_freshness, self._rng))
+        heat.cells.enter(cell)
+        if name not in self._heats:
+            self._heats[name] = heat
+            self._final.enter(heat)
+
+    def choose(self) -> Cell:
+        while heat := self._final.draw():
+            if cell := heat.cells.draw():
+                heat.chosen += 1
+                return cell
+            heat.ticket = 0
+            del self._heats[heat.progress, heat.area]
+        raise AssertionError("the start of the game is never dropped")
+
+
+def make_selection(config: SearchConfig, rng: random.Random) -> Selection:
+    frontier = PixelFrontier if config.cells == "pixels" else RamFrontier
+    return (Counts if config.selection == "counts" else frontier)(config, rng)

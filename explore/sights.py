@@ -1,4 +1,4 @@
-"""What is new about a screen. A sight is a gray in a small square, on a screen of certain grays.
+"""What is new about a screen. A sight is a gray in a small square, in a certain scene.
 
 Each place of the player times each place of an enemy is a pixel cell, but sights only add up. So
 the few states that show a new sight are the ones where something new has happened.
@@ -41,20 +41,28 @@ class Sights:
 
 
 @numba.njit(cache=True)
+def scene_of(gray: Pixels) -> np.uint64:
+    """A bit for each of 64 grays that the screen holds. Most rooms differ in this."""
+    scene = np.uint64(0)
+    for y in range(0, gray.shape[0], 2):
+        for x in range(0, gray.shape[1], 2):
+            scene |= np.uint64(1) << np.uint64(gray[y, x] >> 2)
+    return scene
+
+
+@numba.njit(cache=True)
 def _new_sights(gray: Pixels, scores: NDArray[np.float64], score: float) -> Buckets:
     rows, columns = gray.shape[0] // SQUARE, gray.shape[1] // SQUARE
     grays = np.zeros((rows, columns), np.uint64)  # a bit for each of 64 grays in each square
-    screen, one = np.uint64(0), np.uint64(1)
+    scene, one = _mix(scene_of(gray)), np.uint64(1)
     for y in range(0, rows * SQUARE, 2):
         for x in range(0, columns * SQUARE, 2):
             grays[y // SQUARE, x // SQUARE] |= one << np.uint64(gray[y, x] >> 2)
-    for mask in grays.flat:
-        screen |= mask
     new, count = np.empty(grays.size * 16, np.uint32), 0
     for square, mask in enumerate(grays.flat):
         while mask:
             lowest = mask & ~(mask - one)
-            sight = _mix(_mix(_mix(screen) + np.uint64(square)) + lowest) % np.uint64(len(scores))
+            sight = _mix(_mix(scene + np.uint64(square)) + lowest) % np.uint64(len(scores))
             new[count] = sight
             mask, count = mask ^ lowest, count + (scores[sight] < score)
     return new[:count].copy()

@@ -22,7 +22,7 @@ def store_cells(cells: list[Cell]) -> dict[str, Any]:
     return {
         "links": np.array(links, np.int64),
         "counts": np.array([(c.seen, c.chosen, c.fruitless) for c in cells], np.int64),
-        "trails": np.array([(*c.trail[:4], c.progress) for c in cells], np.float64),
+        "trails": np.array([(*c.trail[:4], c.progress, c.trail.worth) for c in cells], np.float64),
         "places": np.array([cell.place or NOWHERE for cell in cells], np.int64),
         "states": _join([cell.state for cell in cells]),
         "parents": np.array([routes[r.parent] if r.parent else -1 for r in routes], np.int64),
@@ -35,13 +35,17 @@ def load_cells(stored: dict[str, Any]) -> list[Cell]:
     routes: list[Route] = []
     for parent, chunk in zip(stored["parents"].tolist(), _split(stored["chunks"]), strict=True):
         routes.append(Route(routes[parent] if parent >= 0 else None, chunk))
+    if stored["trails"].shape[1] == 5:  # version 1 had no worth, for which the points will do
+        stored = stored | {
+            "trails": stored["trails"][:, [0, 1, 2, 3, 4, 2]] * [1, 1, 1, 1, 1, 0.25]
+        }
     masks = [int(mask, 16) for mask in stored["finds"]]
     tables = (map(np.ndarray.tolist, stored[n]) for n in ("links", "counts", "trails", "places"))
     cells = []
     for state, links, counts, numbers, where in zip(_split(stored["states"]), *tables, strict=True):
         key, route, area, finds = links
-        score, steps, points, bonus_steps, progress = numbers
-        trail = Trail(score, int(steps), points, int(bonus_steps), masks[finds])
+        score, steps, points, bonus_steps, progress, worth = numbers
+        trail = Trail(score, int(steps), points, int(bonus_steps), masks[finds], worth)
         place = Place(*where) if where[0] >= 0 else None
         cells.append(Cell(key, state, trail, progress, area, place, routes[route], *counts))
     return cells

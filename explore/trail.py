@@ -7,6 +7,7 @@ from ..envs.game import Game
 from ..envs.profiles import Profile
 
 LEAP = 90  # pixels; further than any jump
+HORIZON, LUCK = 2000, 0.3  # steps at which a point is worth a quarter; worth in a bonus room
 
 
 class Trail(NamedTuple):
@@ -15,6 +16,7 @@ class Trail(NamedTuple):
     points: float = 0.0  # the score less what bonus rooms paid
     bonus_steps: int = 0  # of the present stay in a bonus room
     finds: int = 0  # a bit for each room of this level in which an item was picked up
+    worth: float = 0.0  # to a policy: early points count more, and a bonus room's luck less
 
 
 class Place(NamedTuple):
@@ -35,11 +37,15 @@ class Tracker:
 
     def begin(self, trail: Trail) -> None:
         """Start following the game from where it is now, which `trail` led to."""
-        self.score, self.steps, self.points, self.bonus_steps, self.finds = trail
+        self.score, self.steps, self.points, self.bonus_steps, self.finds, self.worth = trail
         self._lives = self.game.lives()
-        self.life_lost = self.dying = self.farming = self.dark = False
+        self.life_lost = self.dying = self.farming = False
         self.level = self.room = self.items = 0
         self.position: tuple[int, int] | None = None
+        self._left: tuple[tuple[int, int] | None, int] = None, 0  # the last room: where, and when
+        self.beat: int | None = None
+        self.enemy: tuple[int, int] | None = None
+        self.heading = self._still = 0  # of the enemy: -1, 0 or 1; steps since it moved across
         self._last_position: tuple[int, int] | None = None
         if self.profile:
             self._read(self.profile, self.game.ram())
@@ -53,14 +59,10 @@ class Tracker:
         self._lives = lives
         if profile := self.profile:
             ram, level, room, items = self.game.ram(), self.level, self.room, self.items
-            last = self._last_position
+            last, enemy = self._last_position, self.enemy
             self._read(profile, ram)
-            # Room and position change a frame apart, in either order. In between, the player
-            # seems to be on the far side of one of the two rooms.
-            if self.room != room:
-                self.position = self._last_position = None
-            elif last and self.position and math.dist(last, self.position) > LEAP:
-                self.position = None
+            self._watch(enemy)
+            self._doubt_position(self.room != room, last)
             self.dying |= profile.dying(ram)
             self.bonus_steps = self.bonus_steps + 1 if profile.in_bonus_room(ram) else 0
             self.farming = self.bonus_steps > profile.bonus_limit
@@ -70,15 +72,40 @@ class Tracker:
                 self.finds |= 1 << self.room
         if not self.bonus_steps:
             self.points += reward
+        if reward:
+            self.worth += (
+                reward * (LUCK if self.bonus_steps else 1) / (1 + self.steps / HORIZON) ** 2
+            )
+
+    def _doubt_position(self, new_room: bool, last: tuple[int, int] | None) -> None:
+        """Room and position change some frames apart, in either order.
+
+        In between, the player seems to be on the far side of one of the two rooms.
+        """
+        if new_room:
+            self._left = last, self.steps
+            self.position = self._last_position = None
+        elif self.position:
+            left, when = self._left
+            if left and self.steps - when < 4 and math.dist(left, self.position) < LEAP / 2:
+                self.position = self._last_position = None
+            elif last and math.dist(last, self.position) > LEAP:
+                self.position = None
 
     def _read(self, profile: Profile, ram: memoryview) -> None:
         self.level, self.room = profile.level(ram), profile.room(ram)
         self.items, self.position = profile.items(ram), profile.position(ram)
         self._last_position = self.position or self._last_position
-        self.dark = profile.dark(ram)
+        self.beat, self.enemy = profile.beat(ram), profile.enemy(ram)
+
+    def _watch(self, before: tuple[int, int] | None) -> None:
+        moved = self.enemy[0] - before[0] if self.enemy and before else 0
+        self._still = 0 if moved else self._still + 1
+        if moved or self._still > 2:
+            self.heading = (moved > 0) - (moved < 0)
 
     def trail(self) -> Trail:
-        return Trail(self.score, self.steps, self.points, self.bonus_steps, self.finds)
+        return Trail(self.score, self.steps, self.points, self.bonus_steps, self.finds, self.worth)
 
     def place(self) -> Place | None:
         return self.position and Place(self.level, self.room, self.items, *self.position)

@@ -3,19 +3,24 @@
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..config import LearnerConfig
+from ..networks.policy import Outputs
+
+FINDING_WEIGHT = 0.2
 
 
 class Targets(NamedTuple):
-    """What is known about each step before the update. All are [N]."""
+    """What is known about each of N steps before the update."""
 
-    actions: Tensor
-    log_probs: Tensor  # under the policy that ratios are measured from
-    advantages: Tensor
-    returns: Tensor
+    valid: Tensor  # [N]; a recurrent network passes through steps that it does not learn from
+    actions: Tensor  # [N], or [N, D]
+    log_probs: Tensor  # [N], under the policy that ratios are measured from
+    advantages: Tensor  # [N]
+    returns: Tensor  # [N, K]
     advice: Tensor  # [N, A]
+    places: Tensor  # [N, 2]
 
 
 class Losses(NamedTuple):
@@ -27,22 +32,24 @@ class Losses(NamedTuple):
     clipped: Tensor  # the share of ratios outside the clip
 
 
-def actor_critic_losses(
-    logits: Tensor, values: Tensor, targets: Targets, config: LearnerConfig
-) -> Losses:
+def actor_critic_losses(outputs: Outputs, targets: Targets, config: LearnerConfig) -> Losses:
     """PPO's clipped objective. Where the ratio is 1, its gradient is A3C's policy gradient."""
-    log_probs = logits.log_softmax(1)  # [N, A]
-    log_ratios = log_probs.gather(1, targets.actions[:, None])[:, 0] - targets.log_probs
+    log_ratios = (outputs.actions.log_prob(targets.actions) - targets.log_probs) * targets.valid
     ratios = log_ratios.exp()
     bounded = ratios.clamp(1 - config.clip, 1 + config.clip)
-    policy = -torch.minimum(ratios * targets.advantages, bounded * targets.advantages).mean()
-    value = 0.5 * (values - targets.returns).square().mean()
-    entropy = -(log_probs.exp() * log_probs).sum(1).mean()
+    policy = -torch.minimum(ratios * targets.advantages, bounded * targets.advantages)
+    value = 0.5 * (outputs.values - targets.returns).square().sum(1)
+    entropy = outputs.actions.entropy()
     total = policy + config.value_weight * value - config.entropy * entropy
-    # Unlike the entropy's, this gradient does not fade as an action becomes rare.
-    total = total - config.barrier * log_probs.mean()
-    total = total - config.imitation * (targets.advice * log_probs).sum(1).mean()
-    with torch.no_grad():
-        kl = (ratios - 1 - log_ratios).mean()
-        clipped = (ratios != bounded).float().mean()
-    return Losses(total, policy, value, entropy, kl, clipped)
+    total = total + outputs.actions.cross_entropy(targets.advice)
+    if outputs.where is not None:
+        total = total + FINDING_WEIGHT * _finding_loss(outputs.where, targets.places)
+    each = torch.stack([total, policy, value, entropy, ratios - 1 - log_ratios, ratios != bounded])
+    return Losses(*(each * targets.valid).sum(1) / targets.valid.sum().clamp(min=1))
+
+
+def _finding_loss(where: Tensor, places: Tensor) -> Tensor:
+    side = where.shape[2]
+    patches = (places * side).floor().long().clamp(-1, side - 1)
+    losses = nn.functional.cross_entropy(where.mT, patches, ignore_index=-1, reduction="none")
+    return losses.mean(1)

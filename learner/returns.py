@@ -7,12 +7,12 @@ Floats = NDArray[np.float32]
 
 
 def advantages_and_returns(
-    rewards: Floats,  # [T, B]
-    discounts: Floats,  # [T, B], 0 where the episode is over
-    values: Floats,  # [T + 1, B]
-    weights: Floats,  # [T, B]
+    rewards: Floats,  # [T, B, K]
+    discounts: Floats,  # [T, B, K], 0 where the episode is over
+    values: Floats,  # [T + 1, B, K]
+    weights: Floats,  # [T, B, 1]
     gae_lambda: float,
-    idle: NDArray[np.bool_],  # [T, B]
+    idle: NDArray[np.bool_],  # [T, B, 1]
 ) -> tuple[Floats, Floats]:
     """V-trace (Espeholt et al. 2018) with both of its truncation levels at 1.
 

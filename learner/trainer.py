@@ -3,14 +3,15 @@
 import time
 from collections.abc import Callable
 
-import numpy as np
-
-from ..actors.buffers import Pool
+from ..actors.buffers import Pool, Unrolls
 from ..actors.exchange import Exchange
-from ..config import LearnerConfig, RewardConfig
+from ..config import LearnerConfig
 from ..networks.devices import Lane, host_buffer
-from ..rewards.modifiers import make_modifiers
+from ..rewards.chain import Chain
+from .batch import Batch, worth_learning
 from .learner import Learner
+
+LEAVING = -1  # in place of the steps that a rank has ready
 
 
 def slots_per_batch(config: LearnerConfig, games: int) -> int:
@@ -23,33 +24,52 @@ class Trainer:
         exchange: Exchange,
         pool: Pool,
         learner: Learner,
+        rewards: Chain,
         config: LearnerConfig,
-        rewards: RewardConfig,
         progress: Callable[[], float],
         record: Callable[[dict[str, float]], None],
     ) -> None:
-        self._exchange, self._pool, self._learner = exchange, pool, learner
+        self._exchange, self._pool, self._learner, self._rewards = exchange, pool, learner, rewards
         self._progress, self._record = progress, record
-        self._gamma, self._life_ends = np.float32(config.gamma), rewards.end_on_life_loss
-        self._modifiers = make_modifiers(rewards)
-        self._slots = slots_per_batch(config, pool.games)
-        frames = self._slots * len(pool[0].frames)
-        self._frames = host_buffer((frames, *pool.spec.frame), learner.device)
+        self._count = slots_per_batch(config, pool.games)
+        shape = self._count * len(pool[0].frames), *pool.spec.frame
+        self._frames = host_buffer(shape, pool.spec.dtype, learner.device)
         self._lane = Lane(learner.device)
+        self._slots: list[int] = []  # in hand, until every rank has a batch
+        self._alone = False  # another rank has left
 
     def work(self, timeout: float) -> None:
-        """Train on one batch, if it is complete in time."""
+        """Train on one batch, if every rank has one in time."""
         began = time.perf_counter()
-        slots = self._exchange.take(self._slots, timeout)
+        self._slots = self._slots or self._exchange.take(self._count, timeout)
         self._record({"waits/trainer_ms": 1000 * (time.perf_counter() - began)})
-        if not slots:
-            return
-        unrolls = self._pool.copy(slots, self._frames.numpy())
+        held = [self._pool[slot] for slot in self._slots]
+        steps = sum(int(worth_learning(unrolls).sum()) for unrolls in held)
+        ready, played, progress = self._agree(steps, sum(int(u.valid.sum()) for u in held))
+        if min(ready) > 0:
+            self._train(self._pool.copy(self._slots, self._frames.numpy()), progress, max(ready))
+            self._learner.count(played)
+        elif steps:
+            return time.sleep(timeout * self._alone)
+        # Only now, so that the pool's size bounds the lag however many trainers there are.
+        self._exchange.release(self._slots)
+        self._slots = []
+
+    def finish(self) -> None:
+        self._agree(LEAVING, 0)
+
+    def _agree(self, steps: int, played: int) -> tuple[list[int], int, float]:
+        """The steps that each rank has to learn from, all that were played, and the progress."""
+        if self._alone:
+            return [LEAVING], 0, 1
+        votes = self._learner.team.poll([steps, played, self._progress()])
+        ready = [int(vote[0]) for vote in votes]
+        self._alone = LEAVING in ready
+        return ready, int(sum(vote[1] for vote in votes)), votes[0][2]
+
+    def _train(self, unrolls: Unrolls, progress: float, most_steps: int) -> None:
         with self._lane():
             frames = self._frames.to(self._learner.device, non_blocking=True)
-        for modifier in self._modifiers:
-            unrolls = unrolls._replace(rewards=modifier(unrolls))
-        over = unrolls.terminals | (unrolls.lives_lost & self._life_ends)
-        self._record(self._learner.update(unrolls, frames, self._gamma * ~over, self._progress()))
-        # Only now, so that the pool's size bounds the lag however many trainers there are.
-        self._exchange.release(slots)
+            rewarded = self._rewards(unrolls)
+        if rewarded:
+            self._record(self._learner.update(Batch(rewarded, frames, progress, most_steps)))

@@ -4,7 +4,9 @@ import contextlib
 import timeit
 from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
 import torch
+from numpy.typing import DTypeLike
 from torch import Tensor
 
 from ..config import UserError
@@ -32,9 +34,10 @@ def choose_precision(device: torch.device) -> str:
     return "bfloat16" if seconds(torch.bfloat16) < 0.9 * seconds(torch.float32) else "float32"
 
 
-def host_buffer(shape: Sequence[int], device: torch.device) -> Tensor:
-    """uint8 memory from which `device` can copy while the host goes on."""
-    return torch.zeros(shape, dtype=torch.uint8, pin_memory=device.type == "cuda")
+def host_buffer(shape: Sequence[int], dtype: DTypeLike, device: torch.device) -> Tensor:
+    """Memory from which `device` can copy while the host goes on."""
+    zeros = torch.from_numpy(np.zeros(shape, dtype))
+    return zeros.pin_memory() if device.type == "cuda" else zeros
 
 
 class Lane:

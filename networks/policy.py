@@ -1,59 +1,80 @@
 """The actor-critic network."""
 
 import copy
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from ..config import LearnerConfig
 from ..envs.game import Spec
-from .bodies import BODIES
-from .pixels import PixelInput
+from .actions import Actions, Choice, Gaussian
+from .encoders import PixelEncoder, VectorEncoder
+from .glimpse import Glimpse
+from .memory import STATE_SIZES, Memory
+
+
+class Outputs(NamedTuple):
+    actions: Actions
+    values: Tensor  # [N, K], one for each stream of rewards
+    memory: Tensor  # [B, S], after the last step; S is 0 for a network with no memory
+    where: Tensor | None  # [N, 2, side], the glimpse's logits of the player's column and row
 
 
 class Policy(nn.Module):
     """The body computes in `precision`; the heads always in float32, to keep ratios exact."""
 
     def __init__(
-        self, spec: Spec, config: LearnerConfig, precision: torch.dtype = torch.float32
+        self,
+        spec: Spec,
+        config: LearnerConfig,
+        streams: int = 1,
+        precision: torch.dtype = torch.float32,
     ) -> None:
         super().__init__()
-        self.precision = precision
-        channels, size, _ = spec.frame
-        make_body, width = BODIES[config.model]
-        self.pixels = PixelInput(spec.stack, channels, size, config.pixel_floor, config.scenes)
-        blank = self.pixels.mean[:1].permute(0, 3, 1, 2)
-        self.body = make_body(blank.shape[1])
-        self.dense = nn.Linear(self.body(blank).numel(), width)
-        # The input has lost its background, so the network is told which one it was.
-        self.scene = nn.Embedding(config.scenes, width)
-        self.scene.weight.data *= 0.02 * (config.scenes > 1)
-        self.norm = nn.LayerNorm(width)
-        self.head = nn.Linear(width, len(spec.actions) + 1)
-        for layer in self.modules():
-            if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
-                nn.init.zeros_(layer.bias)  # so that a still background starts as no signal at all
+        self.encoder = (
+            PixelEncoder(spec, config, precision) if spec.visual else VectorEncoder(spec, config)
+        )
+        width, self._sizes = self.encoder.width, (len(spec.actions), streams)
+        self.head = nn.Linear(width, sum(self._sizes))
         self.head.weight.data *= 0.025
-        self.body.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        nn.init.zeros_(self.head.bias)
+        self.log_deviation = nn.Parameter(torch.zeros(self._sizes[0])) if spec.continuous else None
+        self.memory_size = STATE_SIZES[config.memory]
+        self.memory = Memory(config.memory, width) if self.memory_size else None
+        self.glimpse = None
+        if config.glimpse and isinstance(self.encoder, PixelEncoder):
+            _, side, _, channels = self.encoder.pixels.mean.shape
+            self.glimpse = Glimpse(side, channels, width, sum(self._sizes))
 
-    def forward(self, stacks: Tensor) -> tuple[Tensor, Tensor]:
-        """From uint8 [B, stack * C, H, W] to logits [B, A] and values [B]."""
-        scenes = self.pixels.scenes(stacks)
-        x = self.pixels(stacks, scenes, self.precision)
-        if self.precision == self.dense.weight.dtype:
-            features = self._features(x)
-        else:
-            with torch.autocast(x.device.type, self.precision, cache_enabled=False):
-                features = self._features(x)
-        out = self.head(self.norm(features + self.scene(scenes)).relu())
-        return out[:, :-1], out[:, -1]
+    def forward(
+        self, stacks: Tensor, memory: Tensor | None = None, fresh: Tensor | None = None
+    ) -> Outputs:
+        """`stacks` is T steps of B games, flattened, and `memory` [B, S] the state before them.
 
-    def _features(self, x: Tensor) -> Tensor:
-        return self.dense(self.body(x).permute(0, 2, 3, 1).flatten(1))
+        `fresh` [T, B] marks the first observations of episodes. Without it, T is 1.
+        """
+        features, x = self.encoder(stacks)
+        if memory is None:
+            memory = features.new_zeros(features.shape[0], self.memory_size)
+        if self.memory:
+            if fresh is None:
+                fresh = memory.new_zeros(1, memory.shape[0], dtype=torch.bool)
+            features, memory = self.memory(features, memory, fresh)
+        out, where = self.head(features), None
+        if self.glimpse:
+            more, where = self.glimpse(x, features)
+            out = out + more
+        logits, values = out.split(self._sizes, 1)
+        if self.log_deviation is None:
+            return Outputs(Choice(logits), values, memory, where)
+        both = torch.cat([logits, self.log_deviation.expand_as(logits)], 1)
+        return Outputs(Gaussian(both), values, memory, where)
 
     def for_inference(self) -> "Policy":
-        """A frozen copy whose body's weights are already in `precision`."""
+        """A frozen copy whose body's weights are already in their precision."""
         twin = copy.deepcopy(self).requires_grad_(False)
-        twin.body.to(self.precision)
-        twin.dense.to(self.precision)
+        twin.encoder.lower_precision()
+        if twin.glimpse:
+            twin.glimpse.window.to(twin.encoder.precision)  # type: ignore[arg-type]
         return twin

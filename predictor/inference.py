@@ -3,6 +3,7 @@
 import bisect
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
@@ -22,20 +23,21 @@ class Inference:
         self._tensors = list(self._policy.state_dict().values())
         self._device = self._tensors[0].device
         self._lane = Lane(self._device, urgent=True)
-        buffer = host_buffer((most, spec.stack, *spec.frame), self._device)
-        self.stacks = buffer.numpy()  # where the caller puts the observations
-        self._input = buffer.flatten(1, 2)
+        stacks = host_buffer((most, spec.stack, *spec.frame), spec.dtype, self._device)
+        memory = host_buffer((most, policy.memory_size), np.float32, self._device)
+        self.stacks, self.memory = stacks.numpy(), memory.numpy()  # for the caller to fill
+        self._inputs = [stacks.flatten(1, 2), memory][: 1 + bool(policy.memory_size)]
         # A graph has a fixed batch size, so a batch is padded to the next of these.
         self._sizes = sorted({max(1, most // share) for share in (16, 8, 4, 2, 1)})
-        example = torch.zeros_like(self._input, device=self._device)
-        self._passes = [graphed(self._forward, example[:size]) for size in self._sizes]
+        examples = [torch.zeros_like(part, device=self._device) for part in self._inputs]
+        self._passes = [graphed(self._forward, *(e[:n] for e in examples)) for n in self._sizes]
 
-    def _forward(self, stacks: Tensor) -> Tensor:
-        logits, values = self._policy(stacks.to(self._device))
-        return torch.cat([logits.softmax(1), values[:, None]], dim=1)
+    def _forward(self, *inputs: Tensor) -> Tensor:
+        actions, values, memory, _ = self._policy(*(part.to(self._device) for part in inputs))
+        return torch.cat([actions.for_actors(), values, memory], dim=1)
 
     def __call__(self, count: int) -> NDArray[Any]:
-        """Probabilities and value, [count, A + 1], for the first `count` of `stacks`."""
+        """A row of probabilities, values and memory for each of the first `count` inputs."""
         published = self._weights.latest
         with self._lane(), torch.inference_mode():
             if published.version != self.version:
@@ -43,4 +45,4 @@ class Inference:
                 for mine, theirs in zip(self._tensors, published.tensors, strict=True):
                     mine.copy_(theirs)
             forward = self._passes[bisect.bisect_left(self._sizes, count)]
-            return forward(self._input[:count])[:count].cpu().numpy()
+            return forward(*(part[:count] for part in self._inputs))[:count].cpu().numpy()

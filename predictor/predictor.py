@@ -30,8 +30,12 @@ class Predictor:
         waited = time.perf_counter() - began
         slots, ts = np.array([(request.slot, request.t) for request in requests]).T
         count = len(requests) * self._pool.games
-        self._pool.read_stacks(slots, ts, self._inference.stacks[:count])
-        outputs = self._inference(count)
-        self._pool.write_predictions(slots, ts, outputs, self._inference.version)
+        inference = self._inference
+        self._pool.read(slots, ts, inference.stacks[:count], inference.memory[:count])
+        outputs = inference(count)
+        self._pool.write(slots, ts, outputs, inference.version)
         self._exchange.answer(requests)
         self._record({"speed/prediction_batch": count, "waits/predictor_ms": 1000 * waited})
+
+    def finish(self) -> None:
+        pass

@@ -1,22 +1,29 @@
-"""The built-in modifiers. Each takes a batch of unrolls and returns its rewards, [T, B]."""
+"""The simple modifiers. Each takes a batch of unrolls and returns its rewards, [T, B]."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..actors.buffers import Unrolls
-from ..config import RewardConfig
+from ..networks.team import Team
 
-Modifier = Callable[[Unrolls], NDArray[np.float32]]
+Rewards = NDArray[np.float32]
+
+
+class Modifier(Protocol):
+    """It may also have `state_dict` and `load_state_dict`, `curves` and `close`."""
+
+    def __call__(self, unrolls: Unrolls) -> Rewards | None:
+        """None leaves the batch unlearned."""
 
 
 @dataclass(frozen=True)
 class Clip:
     size: float
 
-    def __call__(self, unrolls: Unrolls) -> NDArray[np.float32]:
+    def __call__(self, unrolls: Unrolls) -> Rewards:
         return unrolls.rewards.clip(-self.size, self.size)
 
 
@@ -24,7 +31,7 @@ class Clip:
 class Scale:
     factor: float
 
-    def __call__(self, unrolls: Unrolls) -> NDArray[np.float32]:
+    def __call__(self, unrolls: Unrolls) -> Rewards:
         return unrolls.rewards * np.float32(self.factor)
 
 
@@ -32,14 +39,35 @@ class Scale:
 class LifePenalty:
     penalty: float
 
-    def __call__(self, unrolls: Unrolls) -> NDArray[np.float32]:
+    def __call__(self, unrolls: Unrolls) -> Rewards:
         return np.where(unrolls.lives_lost, unrolls.rewards - self.penalty, unrolls.rewards)
 
 
-def make_modifiers(config: RewardConfig) -> list[Modifier]:
-    """In the order in which they apply: each sees the rewards that the one before returned."""
-    return [
-        Clip(config.reward_clip or np.inf),
-        Scale(config.reward_scale),
-        LifePenalty(config.life_penalty),
-    ]
+class Normalise:
+    """Divides rewards by the running deviation of each game's own discounted sum of them."""
+
+    def __init__(self, gamma: float, team: Team) -> None:
+        self._gamma, self._team = gamma, team
+        self._sums: dict[int, float] = {}  # by game
+        self._moments = np.zeros(3)  # count, sum and sum of squares
+
+    def __call__(self, unrolls: Unrolls) -> Rewards:
+        rewards = unrolls.rewards
+        sums = np.empty(rewards.shape)
+        # Game by game, because one game can fill several columns of a batch, in order.
+        for column, game in enumerate(unrolls.games[0].tolist()):
+            total = self._sums.get(game, 0.0)
+            for t, reward in enumerate(
+                np.nan_to_num(rewards[:, column], posinf=0, neginf=0).tolist()
+            ):
+                sums[t, column] = total = self._gamma * total + reward
+            self._sums[game] = total
+        self._moments += np.sum(self._team.poll([sums.size, sums.sum(), (sums**2).sum()]), axis=0)
+        _, mean, square = self._moments / self._moments[0]
+        return rewards / np.float32(np.sqrt(max(square - mean**2, 1e-16)))
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"moments": self._moments.tolist()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._moments = np.array(state["moments"])

@@ -1,21 +1,24 @@
 """A trained policy outside a run: acting, scoring and exporting."""
 
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
-from ..config import SCORED_EPISODES, Config, GameConfig
+from ..config import SCORED_EPISODES, Config, GameConfig, UserError
 from ..envs import make_game
-from ..envs.game import Game, Pixels
-from ..networks.policy import Policy
+from ..envs.game import Game
+from ..networks.policy import Outputs, Policy
+from ..rewards.streams import streams_of
 from . import checkpoints
 from .folder import replacing
+from .trust import require_allowed
 
 WAVE = 100  # most games played side by side
 
@@ -26,9 +29,10 @@ class Moment(NamedTuple):
     episode: int
     game: Game
     score: float
-    action: int
+    action: Any
     logits: Tensor | None = None
     value: Tensor | None = None
+    player: str = ""  # who chose the action, where several take turns
 
 
 class Player(nn.Module):
@@ -38,40 +42,66 @@ class Player(nn.Module):
         super().__init__()
         self.policy, self.temperature, self.greedy = policy, temperature, greedy
 
-    def outputs(self, stacks: Tensor) -> tuple[Tensor, Tensor]:
-        logits, values = self.policy(stacks)
-        if self.greedy:
-            return torch.where(logits == logits.amax(1, keepdim=True), 0.0, -1e9), values
-        return logits / self.temperature, values
+    def outputs(self, stacks: Tensor, memory: Tensor | None = None) -> Outputs:
+        outputs = self.policy(stacks, memory)
+        return outputs._replace(actions=outputs.actions.in_play(self.temperature, self.greedy))
 
     def forward(self, stacks: Tensor) -> Tensor:
-        return self.outputs(stacks)[0]
+        return self.outputs(stacks).actions.logits
+
+
+def first_stack(game: Game) -> NDArray[Any]:
+    return np.concatenate([game.frame] * game.spec.stack)
+
+
+def next_stack(stack: NDArray[Any], game: Game) -> NDArray[Any]:
+    return np.concatenate([stack[len(game.frame) :], game.frame])
 
 
 class Agent:
-    def __init__(self, config: Config, weights: dict[str, Tensor]) -> None:
+    def __init__(
+        self, config: Config, weights: dict[str, Tensor], allow: Iterable[str] = ()
+    ) -> None:
+        require_allowed({"game": config.game.game, "model": config.learner.model}, allow)
         self.config = config
         self.spec = make_game(config.game, 0).spec
-        self._policy = Policy(self.spec, config.learner).requires_grad_(False)
+        self._policy = self._new_policy()
         self._policy.load_state_dict(weights)
+        self._memory: Tensor | None = None
 
     @classmethod
-    def load(cls, checkpoint: str | Path) -> "Agent":
+    def load(cls, checkpoint: str | Path, allow: Iterable[str] = ()) -> "Agent":
         config, state = checkpoints.load(checkpoints.find(checkpoint))
-        return cls(config, checkpoints.policy_weights(state))
+        return cls(config, checkpoints.policy_weights(state), allow)
+
+    def _new_policy(self) -> Policy:
+        policy = Policy(self.spec, self.config.learner, len(streams_of(self.config)))
+        return policy.requires_grad_(False).eval()
 
     def _player(self, greedy: bool) -> Player:
         return Player(self._policy, self.config.learner.temperature, greedy)
 
-    def act(self, observation: Pixels, greedy: bool = False) -> int:
-        """The action for uint8 frames [stack * C, H, W], oldest first."""
-        observation, (channels, *size) = np.asarray(observation), self.spec.frame
-        shape = (self.spec.stack * channels, *size)
-        if observation.shape != shape or observation.dtype != np.uint8:
-            raise ValueError(
-                f"Expected uint8 {shape}, got {observation.dtype} {observation.shape}."
-            )
-        return int(_sample(self._player(greedy)(torch.tensor(observation)[None]), None))
+    def act(self, observation: ArrayLike, greedy: bool = False) -> Any:
+        """The action for a stack of frames, oldest first: an index, or numbers from -1 to 1."""
+        action = self.consider(observation, greedy).actions.sample(None)[0]
+        return action.clamp(-1, 1).numpy() if self.spec.continuous else int(action)
+
+    def consider(self, observation: ArrayLike, greedy: bool = False) -> Outputs:
+        """The outputs for one observation, which a recurrent policy remembers until `reset`."""
+        stack, shape = (
+            np.asarray(observation, None if self.spec.visual else np.float32),
+            self.spec.observation,
+        )
+        if stack.shape != shape or stack.dtype != self.spec.dtype:
+            wanted = f"{np.dtype(self.spec.dtype)} {shape}"
+            raise ValueError(f"Expected {wanted}, got {stack.dtype} {stack.shape}.")
+        outputs = self._player(greedy).outputs(torch.tensor(stack)[None], self._memory)
+        self._memory = outputs.memory
+        return outputs
+
+    def reset(self) -> None:
+        """Call between games."""
+        self._memory = None
 
     def rules(self, noops: int | None = None, max_frames: int | None = None) -> GameConfig:
         """The game as it is scored: stickiness, starts and cap are the standard ones."""
@@ -90,20 +120,21 @@ class Agent:
         player, generator = self._player(greedy), torch.Generator()
         generator.manual_seed(seed + episodes.start)
         games = {episode: make_game(rules, seed + episode) for episode in episodes}
-        stacks = {e: np.tile(game.frame, (self.spec.stack, 1, 1)) for e, game in games.items()}
-        scores = dict.fromkeys(episodes, 0.0)
-        while stacks:
-            logits, values = player.outputs(torch.from_numpy(np.stack(list(stacks.values()))))
-            actions = _sample(logits, generator).tolist()
-            for episode, action, *outputs in zip(
-                list(stacks), actions, logits, values, strict=True
+        stacks = {episode: first_stack(game) for episode, game in games.items()}
+        scores, memory = dict.fromkeys(episodes, 0.0), None
+        while playing := list(stacks):
+            outputs = player.outputs(torch.from_numpy(np.stack(list(stacks.values()))), memory)
+            actions = outputs.actions.sample(generator).tolist()
+            for episode, action, *more in zip(
+                playing, actions, outputs.actions.logits, outputs.values[:, 0], strict=True
             ):
                 game = games[episode]
                 scores[episode] += game.step(action)
-                stacks[episode] = np.concatenate([stacks[episode][len(game.frame) :], game.frame])
+                stacks[episode] = next_stack(stacks[episode], game)
                 if game.ended():
                     del stacks[episode]
-                yield Moment(episode, game, scores[episode], action, *outputs)
+                yield Moment(episode, game, scores[episode], action, *more)
+            memory = outputs.memory[[episode in stacks for episode in playing]]
 
     def evaluate(
         self,
@@ -122,11 +153,12 @@ class Agent:
         return summarise(list(scores.values()))
 
     def export(self, path: str | Path, greedy: bool = False) -> None:
-        """Write a `torch.export` program from uint8 [B, stack * C, H, W] to logits [B, A]."""
-        channels, height, width = self.spec.frame
-        example = torch.zeros(2, self.spec.stack * channels, height, width, dtype=torch.uint8)
+        """Write a `torch.export` program from observations [B, ...] to logits [B, A]."""
+        if self._policy.memory_size:
+            raise UserError("A recurrent policy cannot be exported. Score it with --json.")
+        example = torch.from_numpy(np.zeros((2, *self.spec.observation), self.spec.dtype))
         # `torch.export.save` wants plainly laid out weights.
-        plain = Policy(self.spec, self.config.learner).requires_grad_(False)
+        plain = self._new_policy()
         plain.load_state_dict(
             {k: v.contiguous() for k, v in self._policy.state_dict().items()}, assign=True
         )
@@ -136,10 +168,6 @@ class Agent:
         )
         with replacing(Path(path).expanduser()) as file:
             torch.export.save(program, file)
-
-
-def _sample(logits: Tensor, generator: torch.Generator | None) -> Tensor:
-    return torch.multinomial(logits.softmax(1), 1, True, generator=generator)[:, 0]
 
 
 def summarise(scores: list[float]) -> dict[str, Any]:

@@ -14,8 +14,10 @@ from ..actors.buffers import Pool, SharedArray
 from ..config import Config
 from ..envs import make_game
 from ..envs.game import Spec
+from ..envs.names import family
 from ..explore.merits import MeritTable
 from ..explore.search import require_searchable
+from ..networks.devices import choose_device
 from . import checkpoints
 from .budget import Budget
 from .display import Display
@@ -25,16 +27,17 @@ from .go_explore import GoExplore
 from .learning import Learning
 from .machine import keep_freed_memory
 from .method import Method, Setup
-from .metrics import Board
+from .ranks import Ranks
+from .records import Records
 from .resolve import resolve
 from .searching import Searching
-from .settings import Settings, build, read_toml, to_toml
+from .settings import Settings, build, check, flatten, read_toml, to_toml
 from .sizing import Sizing, size_run
 from .supervisor import Supervisor
+from .trust import modules_in, require_allowed
 
 METHODS: dict[str, Callable[[Setup, checkpoints.State], Method]] = {
-    "ppo": Learning,
-    "a3c": Learning,
+    **dict.fromkeys(("ppo", "a3c", "rnd", "preferences"), Learning),
     "search": Searching,
     "go-explore": GoExplore,
 }
@@ -42,38 +45,55 @@ TILES = 8  # games in the window
 
 
 def run(given: Settings, began: float, stop: threading.Event) -> Path:
-    launch = build(given).launch
+    with contextlib.ExitStack() as stack:
+        ranks = stack.enter_context(contextlib.closing(Ranks()))
+        config, spec, folder, state = _agreed_start(given, ranks, stack)
+        device = choose_device(config.run.device)
+        sizing = size_run(config, spec, device.type != "cpu", ranks.size)
+        ranks.form_team(config, device)
+        steps = checkpoints.steps_in(state)
+        _tune_process()
+        display = stack.enter_context(contextlib.closing(Display()))
+        if ranks.leads:
+            display.say(_announcement(config, spec, device, folder, steps, ranks.size))
+        brief = _brief(config, spec, sizing, display)
+        fleet = Fleet(brief, [config.run.seed, steps, ranks.rank], display.say)
+        stack.callback(fleet.close)
+        budget = Budget(config.run, began - state.get("seconds", 0), lambda: method.steps)
+        say = display.say if ranks.leads else lambda _: None
+        setup = Setup(config, spec, device, sizing, folder, brief, fleet, budget, ranks, say)
+        method: Method = METHODS[config.run.method](setup, state)
+        if state and budget.spent() == 1:
+            say("The budget is spent. Give a larger --steps or --time to go on.")
+        records = Records(setup, method, display, state) if ranks.leads else None
+        state.clear()  # a stored archive can be as large as the live one
+        Supervisor(setup, method, records).run(stop)
+        say(f"Saved in {folder}")
+    return folder
+
+
+def _agreed_start(
+    given: Settings, ranks: Ranks, stack: contextlib.ExitStack
+) -> tuple[Config, Spec, Path, checkpoints.State]:
+    """The leader settles the settings and holds the folder, which the others need never see."""
+    if not ranks.leads:
+        settings, name, state = ranks.leaders(None)
+        require_allowed(settings, [*modules_in(given), *given.get("allow", ())])
+        config = build(check(settings))
+        return config, make_game(config.game, 0).spec, Path(name), state
+    launch = build(given | {"resume": True} if ranks.restarted else given).launch
     folder = existing_folder(launch)
     resumed, state = _resume_point(folder) if folder and launch.resume else (None, {})
-    config, device = resolve(given, resumed)
-    spec = make_game(config.game, 0).spec
-    sizing = size_run(config, spec, on_gpu=device.type != "cpu")
+    config, spec = resolve(given, resumed)
+    ranks.check(config)
+    size_run(config, spec, False, ranks.size)  # what cannot fit is refused before a folder is made
     if config.run.searches:
         require_searchable(config.game)
     folder = folder or new_folder(config.game.game)
-    steps = checkpoints.steps_in(state)
-    _tune_process()
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(hold(folder, launch.resume))
-        write_text(folder / CONFIG, to_toml(config))
-        display = stack.enter_context(contextlib.closing(Display()))
-        display.say(_announcement(config, spec, device, folder, steps))
-        brief = _brief(config, spec, sizing, display)
-        fleet = Fleet(brief, [config.run.seed, steps], display.say)
-        stack.callback(fleet.close)
-        board = stack.enter_context(contextlib.closing(Board(folder, to_toml(config), steps)))
-        budget = Budget(config.run, began - state.get("seconds", 0), lambda: method.steps)
-        setup = Setup(
-            config, spec, device, sizing, folder, brief, fleet, budget, board, display.say
-        )
-        method: Method = METHODS[config.run.method](setup, state)
-        if state and budget.spent() == 1:
-            display.say("The budget is spent. Give a larger --steps or --time to go on.")
-        supervisor = Supervisor(setup, method, display, state)
-        state.clear()  # a stored archive can be as large as the live one
-        supervisor.run(stop)
-        display.say(f"Saved in {folder}")
-    return folder
+    stack.enter_context(hold(folder, launch.resume))
+    write_text(folder / CONFIG, to_toml(config))
+    ranks.leaders((flatten(config), str(folder), state))
+    return config, spec, folder, state
 
 
 def _resume_point(folder: Path) -> tuple[Config | None, checkpoints.State]:
@@ -92,7 +112,7 @@ def _tune_process() -> None:
 def _brief(config: Config, spec: Spec, sizing: Sizing, display: Display) -> Brief:
     pool = merits = screens = None
     if config.run.method != "search":
-        pool = Pool(spec, sizing.slots, config.learner.unroll, config.workers.group_size)
+        pool = Pool(spec, sizing.layout)
     if config.run.searches:
         merits = MeritTable()
     if config.launch.render:
@@ -107,15 +127,23 @@ def _brief(config: Config, spec: Spec, sizing: Sizing, display: Display) -> Brie
 
 
 def _announcement(
-    config: Config, spec: Spec, device: torch.device, folder: Path, steps: int
+    config: Config, spec: Spec, device: torch.device, folder: Path, steps: int, ranks: int
 ) -> str:
     game, run = config.game, config.run
+    colour = "colour" if game.colour else "gray"
+    protocol = [
+        f"{len(spec.actions)} {'continuous ' * spec.continuous}actions",
+        f"{game.frame_skip} frames a step",
+        f"{game.frame_size}x{game.frame_size} {colour}"
+        if spec.visual
+        else f"{spec.frame[0]} numbers",
+        f"{game.frame_stack} stacked",
+    ]
+    if family(game.game) != "gym":
+        protocol += [f"sticky actions {game.sticky:g}", f"no-op starts {game.noops}"]
     lines = [
-        f"{game.game}: {len(spec.actions)} actions, {game.frame_skip} frames a step, "
-        f"{game.frame_size}x{game.frame_size} {'colour' if game.colour else 'gray'}, "
-        f"{game.frame_stack} stacked, sticky actions {game.sticky:g}, no-op starts {game.noops}, "
-        f"games cut at {game.max_frames:,} frames",
-        f"Method {run.method}, seed {run.seed}",
+        f"{game.game}: {', '.join(protocol)}, games cut at {game.max_frames:,} frames",
+        f"Method {run.method}, seed {run.seed}" + f", {ranks} ranks" * (ranks > 1),
         f"Resuming {folder} at step {steps:,}" if steps else f"Writing to {folder}",
     ]
     if run.searches:

@@ -13,7 +13,7 @@ from ..config import Config, UserError
 from .folder import RUNS, newest_run, replacing
 from .settings import build, check, flatten
 
-FORMAT, VERSION = "joyride checkpoint", 1
+FORMAT, VERSION = "joyride checkpoint", 2
 State = dict[str, Any]
 
 
@@ -87,6 +87,10 @@ def load(path: Path) -> tuple[Config, State]:
         raise UserError(f"{path} is not a Joyride checkpoint.")
     if state["version"] > VERSION:
         raise UserError(f"{path} is from a newer Joyride (format {state['version']}). Upgrade.")
+    if state["version"] < 2 and "learner" in state:
+        weights = state["learner"]["policy"].items()
+        named = {k if k.startswith("head.") else f"encoder.{k}": v for k, v in weights}
+        state["learner"]["policy"] = named
     return build(check(state["settings"])), state
 
 

@@ -1,11 +1,11 @@
-"""The command line: `joyride train` and `joyride play`."""
+"""The command line: `joyride train`, `joyride play` and `joyride compare`."""
 
 import argparse
 import sys
 from dataclasses import fields
 from typing import Any, Literal, get_args, get_origin
 
-from ..config import PRESETS, PlayConfig, Seconds, UserError
+from ..config import PRESETS, Names, PlayConfig, Seconds, UserError
 from .settings import SECTIONS, check, value_type
 
 PLACEHOLDERS = {int: "N", float: "X", Seconds: "TIME", str: "TEXT"}
@@ -23,10 +23,18 @@ def main(arguments: list[str] | None = None) -> None:
         )
         for section in sections:
             _add_flags(command, section)
+    text = "Compare runs in a table and a plot."
+    command = commands.add_parser("compare", help=text, description=text)
+    command.add_argument("runs", nargs="+", help="run folders, or folders that hold them")
+    command.add_argument("--plot", default="comparison.png", help="where to write the plot")
     given = vars(parser.parse_args(arguments))
     # Imported only now: they load torch, which `--help` should not wait for.
     try:
-        if given.pop("command") == "train":
+        if (name := given.pop("command")) == "compare":
+            from .compare import compare
+
+            compare(**given)
+        elif name == "train":
             from .launch import launch
 
             launch(given)
@@ -46,12 +54,14 @@ def _add_flags(parser: argparse.ArgumentParser, section: Any) -> None:
     group = parser.add_argument_group(section.__doc__)
     for field in fields(section):
         kind = value_type(field)
-        defaults = [] if field.default in (None, "") else [str(field.default)]
+        defaults = [] if field.default in (None, "", ()) else [str(field.default)]
         defaults += [f"{name}: {p[field.name]}" for name, p in PRESETS.items() if field.name in p]
         text = field.metadata["help"] + (f" ({'; '.join(defaults)})" if defaults else "")
         options: dict[str, Any] = {"metavar": PLACEHOLDERS.get(kind)}
         if kind is bool:
             options = {"action": argparse.BooleanOptionalAction}
+        elif kind == Names:
+            options = {"action": "append", "metavar": "TEXT"}
         elif get_origin(kind) is Literal:
             options = {"metavar": "|".join(get_args(kind))}
         group.add_argument("--" + field.name.replace("_", "-"), help=text, **options)

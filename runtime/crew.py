@@ -11,6 +11,9 @@ PATIENCE = 0.1  # seconds that a worker waits for work before it looks whether i
 class Worker(Protocol):
     def work(self, timeout: float) -> None: ...
 
+    def finish(self) -> None:
+        """Its thread's last call."""
+
 
 class Crew:
     """A thread that is removed finishes the work in its hands first."""
@@ -44,7 +47,7 @@ class Crew:
                 with self._changed:
                     self._changed.wait_for(wanted)
                 if self._closed:
-                    return
+                    return self._workers[index].finish()
                 self._workers[index].work(PATIENCE)
         except BaseException as error:
             self._failure = error

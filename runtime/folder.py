@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import itertools
 import os
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,7 +30,8 @@ def existing_folder(launch: LaunchConfig) -> Path | None:
 
 
 def new_folder(game: str) -> Path:
-    stem = f"{game}-{time.strftime('%Y%m%d-%H%M%S')}"
+    name = re.sub(r"\W+", "-", game.rpartition(":")[2])
+    stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
     for attempt in itertools.count(1):
         folder = RUNS / (stem if attempt == 1 else f"{stem}-{attempt}")
         with contextlib.suppress(FileExistsError):

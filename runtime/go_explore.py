@@ -5,18 +5,18 @@ from typing import Any
 from ..config import UserError
 from ..envs import make_exact_game
 from ..envs.game import Pixels
-from ..explore.curriculum import AHEAD, OUTCOMES, Curriculum
+from ..explore.curriculum import OUTCOMES, Curriculum
 from ..explore.guide import Course, Findings, Plan
 from ..explore.waypoints import make_locator
 from . import checkpoints
 from .fleet import Joined
-from .folder import write_text
 from .learning import Learning
 from .links import Link
 from .method import Method, Setup
 from .searching import Searching
 
 REPLAN_EVERY = 10_000  # steps, or a hundredth of those so far if that is more
+WORTH_CHANGING = 1.02  # times the worth of the route in hand
 LATEST_SEARCH = 0.6  # share of the budget after which a new route could no longer be learned
 
 
@@ -31,7 +31,7 @@ class GoExplore:
         self._searching = Searching(setup, state)
         self._curriculum = Curriculum(make_locator(config.search), stored)
         self._lessons: list[Course | Plan] = []  # what a new actor has to be told
-        self._planned = 0
+        self._planned = self._learning.steps
         self._phase: Method = self._searching
         if stored and stored["actions"]:
             self._set_route(bytes(stored["actions"]))
@@ -54,41 +54,53 @@ class GoExplore:
         self._learning.handle(link, event)
 
     def tick(self) -> None:
-        spent = self._setup.budget.spent()
-        if self._phase is self._searching:
-            if spent >= self._search_until:
-                self._end_search(spent)
-        elif self._learning.steps - self._planned > max(REPLAN_EVERY, self._planned // 100):
+        if self._learning.steps - self._planned > max(REPLAN_EVERY, self._planned // 100):
             self._replan()
-            caught_up = self._curriculum.mastered() + AHEAD > len(self._curriculum.stages)
-            share = self._setup.config.route.search_share
-            if share and caught_up and self._search_until + share < spent < LATEST_SEARCH:
-                self._begin_search(spent + share / 2)
+        if self._setup.ranks.leads:
+            self._choose_phase(self._setup.budget.spent())
         self._searching.tick()
         self._learning.tick()
 
-    def _begin_search(self, until: float) -> None:
-        self._setup.say("The policy has caught up with the route. Searching on.")
-        self._phase, self._search_until = self._searching, until
-        self._learning.pause()
-        self._searching.start()
+    def _choose_phase(self, spent: float) -> None:
+        share, c = self._setup.config.route.search_share, self._curriculum
+        if self._phase is self._searching:
+            if spent >= self._search_until:
+                self._end_search(spent)
+        elif share and self._search_until + share < spent < LATEST_SEARCH and c.caught_up():
+            self._setup.say("The policy has caught up with the route. Searching on.")
+            self._search_until = spent + share / 2
+            self._enter(self._searching)
+
+    def _enter(self, phase: Method) -> None:
+        if phase is not self._phase:
+            self._learning.pause()
+            self._searching.stop()
+            self._phase = phase
+            phase.start()
+
+    def news(self) -> dict[str, Any]:
+        lead = {"training": self._phase is self._learning, "route": self._curriculum.actions.hex()}
+        return self._searching.news() | (lead if self._setup.ranks.leads else {})
+
+    def hear(self, rank: int, news: dict[str, Any]) -> None:
+        self._searching.hear(rank, news)
+        if "route" in news:
+            if news["route"] != self._curriculum.actions.hex():
+                self._set_route(bytes.fromhex(news["route"]))
+            self._enter(self._learning if news["training"] else self._searching)
 
     def _end_search(self, spent: float) -> None:
-        if self._searching.search.archive.best.trail.score <= 0:
+        search, c = self._searching.search, self._curriculum
+        if search.archive.best.trail.score <= 0 or (cell := search.worthiest()).trail.worth <= 0:
             return  # there is nothing to teach yet
-        route = self._searching.search.verify()
-        if route.score <= 0:
-            return
-        self._searching.stop()
-        c = self._curriculum
-        if route.score > c.score:
-            self._set_route(route.actions)
+        if cell.trail.worth > WORTH_CHANGING * c.worth:
+            self._set_route(cell.route.actions())
         self._setup.say(
             f"Training on a route that reaches {c.score:,.0f} in {len(c.actions):,} steps "
             f"and {len(c.stages)} stages."
         )
-        self._phase, self._search_until = self._learning, spent
-        self._learning.start()
+        self._search_until = spent
+        self._enter(self._learning)
 
     def _set_route(self, actions: bytes) -> None:
         game = make_exact_game(self._setup.config.game)
@@ -138,13 +150,13 @@ class GoExplore:
             f"{c.records[stage].share(outcome):.0%} at {c.names[stage]} | {self._learning.status()}"
         )
 
-    def _stage_table(self) -> str:
+    def tables(self) -> dict[str, str]:
         c = self._curriculum
         rows = [["stage", "where", "attempts", *OUTCOMES], ["---"] * (3 + len(OUTCOMES))]
         for number, stage in enumerate(c.stages, 1):
             shares = (f"{c.records[stage].share(outcome):.0%}" for outcome in OUTCOMES)
             rows.append([str(number), c.names[stage], str(c.records[stage].attempts), *shares])
-        return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+        return {"stages": "".join(f"| {' | '.join(row)} |\n" for row in rows)} if c.stages else {}
 
     def pictures(self) -> list[tuple[str, Pixels]]:
         return self._phase.pictures()
@@ -154,10 +166,6 @@ class GoExplore:
         self._learning.stop()
 
     def state(self) -> dict[str, Any]:
-        if self._curriculum.stages:
-            table = self._stage_table()
-            write_text(self._setup.folder / "stages.md", table)
-            self._setup.board.text("stages", table, self.steps)
         parts = self._searching.state() | self._learning.state()
         return parts | {"curriculum": checkpoints.to_tensors(self._curriculum.state())}
 

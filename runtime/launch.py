@@ -7,6 +7,7 @@ from typing import Any
 
 from ..config import UserError
 from ..envs.names import game_name
+from ..envs.plugins import module_in
 from .links import PROCESS_NAME
 from .settings import Settings, check, override, read_toml
 from .signals import stop_on_signals
@@ -31,4 +32,6 @@ def _gather(given: dict[str, Any]) -> Settings:
         settings = override(in_file, settings)
     if "game" in settings:
         settings["game"] = game_name(settings["game"])
+    if "model" in settings and not module_in(settings["model"]):
+        settings["model"] = settings["model"].strip().lower()
     return settings

@@ -15,6 +15,7 @@ from ..learner.trainer import Trainer
 from ..networks.policy import Policy
 from ..predictor.inference import Inference
 from ..predictor.predictor import Predictor
+from ..rewards.streams import streams_of
 from . import checkpoints
 from .adjuster import Adjuster, Workers
 from .crew import Crew, InlineCrew, Worker
@@ -22,6 +23,7 @@ from .fleet import Fleet, Joined
 from .links import Link
 from .method import Setup
 from .metrics import Meter
+from .rewarding import make_chain
 
 
 class Players:
@@ -62,6 +64,7 @@ class Learning:
         for link in setup.fleet.links:
             link.send(Play())
         self._learner = learner = _make_learner(setup, state.get("learner"))
+        self._rewards = make_chain(setup, state.get("rewards", {}))
         record, progress = self._meter.record, setup.budget.spent
         largest = GROUPS * sizing.most["actors"] * pool.games
         predictors: list[Worker] = [
@@ -74,7 +77,7 @@ class Learning:
             for _ in range(sizing.most["predictors"])
         ]
         trainers: list[Worker] = [
-            Trainer(exchange, pool, learner, config.learner, config.rewards, progress, record)
+            Trainer(exchange, pool, learner, self._rewards, config.learner, progress, record)
             for _ in range(sizing.most["trainers"])
         ]
         crew = InlineCrew if config.workers.single_process else Crew
@@ -114,12 +117,19 @@ class Learning:
         else:
             self._adjuster.restart_trial()
 
+    def news(self) -> dict[str, Any]:
+        return {}
+
+    def hear(self, rank: int, news: dict[str, Any]) -> None:
+        pass
+
     def measure(self, seconds: float) -> dict[str, float]:
         values = self._meter.drain()
         curves = {name: statistics.fmean(series) for name, series in values.items()}
         updates = len(values["learner/lag"])
         waited, self._exchange.slot_wait = self._exchange.slot_wait, 0
         return curves | {
+            **self._rewards.curves(),
             "speed/predictions_per_second": sum(values["speed/prediction_batch"]) / seconds,
             "speed/updates_per_second": updates / seconds,
             "waits/actor_slot_ms": 1000 * waited / max(1, updates),
@@ -127,7 +137,12 @@ class Learning:
         }
 
     def status(self) -> str:
-        return ", ".join(f"{kind} {workers.count}" for kind, workers in self._workers.items())
+        counts = {kind: workers.count for kind, workers in self._workers.items()} | self._labels()
+        return ", ".join(f"{name} {count:,}" for name, count in counts.items())
+
+    def _labels(self) -> dict[str, int]:
+        labels = self._rewards.curves().get("preferences/labels")
+        return {} if labels is None else {"labels": int(labels)}
 
     def pictures(self) -> list[tuple[str, Pixels]]:
         return []
@@ -135,12 +150,16 @@ class Learning:
     def stop(self) -> None:
         for crew in self._crews.values():
             crew.close()
+        self._rewards.close()
 
     def state(self) -> dict[str, Any]:
-        return {"learner": self._learner.state()}
+        return {"learner": self._learner.state(), "rewards": self._rewards.state()}
+
+    def tables(self) -> dict[str, str]:
+        return {}
 
     def summary(self) -> dict[str, Any]:
-        return {"workers": self._adjuster.kept}
+        return {"workers": self._adjuster.kept, **self._labels()}
 
     def finish(self) -> None:
         pass
@@ -149,18 +168,21 @@ class Learning:
 def _make_learner(setup: Setup, state: dict[str, Any] | None) -> Learner:
     config = setup.config
     torch.manual_seed(config.run.seed)
-    policy = Policy(setup.spec, config.learner, getattr(torch, config.run.precision))
+    streams, seed = streams_of(config), config.run.seed
+    policy = Policy(setup.spec, config.learner, len(streams), getattr(torch, config.run.precision))
     if config.learner.init and not state:
         _start_from(policy, config.learner.init, setup.say)
-    return Learner(policy.to(setup.device), setup.spec, config.learner, config.run.seed, state)
+    policy.to(setup.device)
+    return Learner(policy, setup.spec, config.learner, streams, setup.ranks.team, seed, state)
 
 
 def _start_from(policy: Policy, name: str, say: Callable[[str], None]) -> None:
     _, stored = checkpoints.load(checkpoints.find(name))
     weights = checkpoints.policy_weights(stored)
     if weights["head.bias"].shape != policy.head.bias.shape:
-        say(f"{name} has another set of actions, so the policy's last layer starts afresh.")
-        weights |= policy.head.state_dict(prefix="head.")
+        say(f"{name} has another set of actions or values, so the last layer starts afresh.")
+        last = ("head.", "glimpse.head.", "log_deviation")
+        weights |= {k: v for k, v in policy.state_dict().items() if k.startswith(last)}
     try:
         policy.load_state_dict(weights)
     except RuntimeError:

@@ -32,12 +32,20 @@ def _limits(root: Path, name: str) -> Iterator[list[str]]:
 
 
 def usable_cores(root: Path = CGROUPS) -> int:
-    """The allowed cores, or the cgroup's quota if that is less."""
+    """The allowed cores, or this rank's share of the cgroup's quota if that is less."""
     quotas = list(_limits(root, "cpu.max"))
     version_1 = (_limits(root / "cpu", f"cpu.cfs_{name}_us") for name in ("quota", "period"))
     quotas += [quota + period for quota, period in zip(*version_1, strict=True)]
     limits = [math.ceil(int(quota) / int(period)) for quota, period in quotas if quota.isdigit()]
-    return min([len(allowed_cores() or range(os.cpu_count() or 1)), *limits])
+    share = [max(1, limit // int(os.environ.get("LOCAL_WORLD_SIZE", 1))) for limit in limits]
+    return min([len(allowed_cores() or range(os.cpu_count() or 1)), *share])
+
+
+def keep_share_of_cores(index: int, count: int) -> None:
+    """Leave the other shares to the other ranks on this machine."""
+    if cores := allowed_cores():
+        first, end = (len(cores) * n // count for n in (index, index + 1))
+        psutil.Process().cpu_affinity(cores[first : max(end, first + 1)])
 
 
 def usable_memory(root: Path = CGROUPS) -> int:

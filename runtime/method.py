@@ -13,7 +13,7 @@ from ..envs.game import Pixels, Spec
 from .budget import Budget
 from .fleet import Fleet
 from .links import Link
-from .metrics import Board
+from .ranks import Ranks
 from .sizing import Sizing
 
 
@@ -27,7 +27,7 @@ class Setup:
     brief: Brief
     fleet: Fleet
     budget: Budget
-    board: Board
+    ranks: Ranks
     say: Callable[[str], None]
 
 
@@ -45,6 +45,11 @@ class Method(Protocol):
     def tick(self) -> None:
         """Called often."""
 
+    def news(self) -> dict[str, Any]:
+        """Plain data for the other ranks."""
+
+    def hear(self, rank: int, news: dict[str, Any]) -> None: ...
+
     def measure(self, seconds: float) -> dict[str, float]:
         """Curves for TensorBoard, over the `seconds` since the last call."""
 
@@ -58,6 +63,9 @@ class Method(Protocol):
 
     def state(self) -> dict[str, Any]:
         """Its entries in a checkpoint."""
+
+    def tables(self) -> dict[str, str]:
+        """Markdown by name, for the run's folder and for TensorBoard."""
 
     def summary(self) -> dict[str, Any]:
         """Its entries in summary.json."""

@@ -70,9 +70,9 @@ class Board:
     def text(self, name: str, markdown: str, steps: int) -> None:
         self._writer.add_text(name, markdown, steps)
 
-    def clip(self, screens: list[Pixels], frame_skip: int, steps: int) -> None:
+    def clip(self, screens: list[Pixels], rate: float, steps: int) -> None:
         path = self._folder / "clips" / f"step-{steps:013d}.gif"
-        write_video(path, screens, frame_skip)
+        write_video(path, screens, rate)
         height, width, _ = screens[0].shape
         gif = Summary.Image(height=height, width=width, encoded_image_string=path.read_bytes())
         summary = Summary(value=[Summary.Value(tag="agent", image=gif)])

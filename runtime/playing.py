@@ -1,9 +1,10 @@
 """`play.py`: watch, record, score or export a checkpoint's policy or its search's route."""
 
+import itertools
 import json
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,100 +16,127 @@ from ..envs.game import Pixels
 from ..explore.routes import follow
 from . import checkpoints
 from .agent import Agent, Moment, summarise
-from .video import FRAME_RATE, check_video_name, write_video
+from .mixing import Mix
+from .trust import require_allowed
+from .video import check_video_name, write_video
 
 if TYPE_CHECKING:
     from .window import Window
 
 
 def play(options: PlayConfig) -> None:
-    record = Path(options.record).expanduser() if options.record else None
-    if record:
-        check_video_name(record)
+    if options.record:
+        check_video_name(Path(options.record))
     if options.export and not options.export.endswith(".pt2"):
         raise UserError(f"export must end in .pt2, not {options.export!r}.")
     torch.set_num_threads(1)
+    if options.policy or options.script:
+        return _play_mix(options)
     path = checkpoints.find(options.checkpoint)
     config, state = checkpoints.load(path)
+    folder = path.parent.parent if path.parent.name == "checkpoints" else path.parent
     if options.route:
-        scores = _show(
-            [_route(config, checkpoints.search_in(state)["route"])], config, options, record, path
-        )
-        if scores:
-            text = f"The route reaches {scores[0]:,.0f} without sticky actions."
-            print(json.dumps({"route_score": scores[0]}) if options.json else text)
+        route = _route(config, checkpoints.search_in(state)["route"], options)
+        for score in Show(options, config, folder / "route.mp4").games(lambda _: route, 1):
+            text = f"The route reaches {score:,.0f} without sticky actions."
+            print(json.dumps({"route_score": score}) if options.json else text)
         return
-    agent = Agent(config, checkpoints.policy_weights(state))
+    agent = Agent(config, checkpoints.policy_weights(state), options.allow)
     if options.export:
         agent.export(options.export, options.greedy)
-        _say(f"Exported {path} to {options.export}")
-        return
-    rules = agent.rules(options.noops, options.max_frames)
-    if options.render or record:
-        episodes = (range(e, e + 1) for e in range(options.episodes or 1))
-        games = (agent.play(rules, episode, options.seed, options.greedy) for episode in episodes)
-        scores = _show(games, config, options, record, path)
+        return _say(f"Exported {path} to {options.export}")
+    rules, seed, greedy = (
+        agent.rules(options.noops, options.max_frames),
+        options.seed,
+        options.greedy,
+    )
+    if options.render or options.record:
+        show = Show(options, config, folder / "play.mp4")
+        scores = show.games(lambda e: agent.play(rules, range(e, e + 1), seed, greedy))
     else:
-        count = options.episodes or SCORED_EPISODES
-        scores = agent.evaluate(count, options.seed, options.greedy, rules)["scores"]
+        scores = agent.evaluate(options.episodes or SCORED_EPISODES, seed, greedy, rules)["scores"]
+    _report(config.game.game, scores, options)
+
+
+def _play_mix(options: PlayConfig) -> None:
+    if options.route or options.export:
+        raise UserError("route and export are of one checkpoint: leave out policy and script.")
+    mix = Mix(options)
+    show = Show(options, mix.first.config, Path("play.mp4"), mix.help())
+    scores = show.games(lambda episode: mix.play(episode, show.window))
+    _report(f"{mix.first.config.game.game}, mixed", scores, options)
+
+
+def _report(title: str, scores: list[float], options: PlayConfig) -> None:
     if scores:
         result = summarise(scores)
         text = "Mean {mean:,.1f}, median {median:,.1f}, scores {scores}".format(**result)
-        print(json.dumps(result) if options.json else f"{config.game.game}: {text}")
+        print(json.dumps(result) if options.json else f"{title}: {text}")
 
 
-def _route(config: Config, actions: list[int]) -> Iterator[Moment]:
+def _route(config: Config, actions: list[int], options: PlayConfig) -> Iterator[Moment]:
     if not actions:
         raise UserError("The search has found no route that scores yet.")
+    require_allowed({"game": config.game.game}, options.allow)
     steps = follow(make_exact_game(config.game), None, bytes(actions))
     return (Moment(0, t.game, t.score, action) for t, action in zip(steps, actions, strict=False))
 
 
-def _show(
-    games: Iterable[Iterator[Moment]],
-    config: Config,
-    options: PlayConfig,
-    record: Path | None,
-    checkpoint: Path,
-) -> list[float]:
-    """Play games one after another, recording the first. Returns the scores of those finished."""
-    window = _open_window(config) if options.render else None
-    if options.render and not window and not record:
-        record = checkpoint.with_name(f"{'route' if options.route else 'play'}.mp4")
-        if checkpoint.parent.name == "checkpoints":
-            record = checkpoint.parent.with_name(record.name)
-        _say("There is no display, so the game is recorded instead.")
-    scores: list[float] = []
-    for moments in games:
-        screens = _screens(moments, window, FRAME_RATE / config.game.frame_skip, scores)
-        if record:
-            write_video(record, screens, config.game.frame_skip)
-            _say(f"Recorded {record}")
-            record = None
-        deque(screens, maxlen=0)
-        if window and not window.open:
-            break
-    return scores
+class Show:
+    """Games one after another, in a window or not, of which the first may be recorded."""
 
+    def __init__(
+        self, options: PlayConfig, config: Config, fallback: Path, notes: list[str] | None = None
+    ) -> None:
+        self._episodes, self._notes = options.episodes or 1, notes or []
+        self._record = Path(options.record).expanduser() if options.record else None
+        self._scores: list[float] = []
+        self.window = _open_window(config) if options.render else None
+        if options.render and not self.window and not self._record:
+            self._record = fallback
+            _say("There is no display, so the game is recorded instead.")
 
-def _screens(
-    moments: Iterator[Moment], window: "Window | None", rate: float, scores: list[float]
-) -> Iterator[Pixels]:
-    """A game's screens, shown as they pass. Its score joins `scores` if it is seen to the end."""
-    for step, moment in enumerate(moments, 1):
-        screen, names = moment.game.screen(), moment.game.spec.actions
-        yield screen
-        if window:
-            lines = [f"Score {moment.score:,.0f}", f"Step {step:,}"]
-            shares = [float(name == names[moment.action]) for name in names]
-            if moment.logits is not None and moment.value is not None:
-                lines.append(f"Value {moment.value:.2f}")
-                shares = moment.logits.softmax(0).tolist()
-            bars = dict(zip(names, shares, strict=True))
-            window.show_play(screen, lines, bars, names[moment.action], rate)
-            if not window.open:
-                return
-    scores.append(moment.score)
+    def games(self, game: Callable[[int], Iterator[Moment]], count: int = 0) -> list[float]:
+        """The scores of those that were seen to the end."""
+        for episode in range(count or self._episodes):
+            moments = game(episode)
+            first = next(moments)
+            screens = self._screens(itertools.chain([first], moments), bool(self._record))
+            if self._record:
+                write_video(self._record, screens, first.game.spec.rate)
+                _say(f"Recorded {self._record}")
+                self._record = None
+            deque(screens, maxlen=0)
+            if self.window and not self.window.open:
+                break
+        return self._scores
+
+    def _screens(self, moments: Iterator[Moment], wanted: bool) -> Iterator[Pixels]:
+        for step, moment in enumerate(moments, 1):
+            if wanted:
+                yield moment.game.screen()
+            if self.window:
+                self._draw(self.window, moment, step)
+                if not self.window.open:
+                    return
+        self._scores.append(moment.score)
+
+    def _draw(self, window: "Window", moment: Moment, step: int) -> None:
+        spec, action = moment.game.spec, moment.action
+        lines = [f"Score {moment.score:,.0f}", f"Step {step:,}"]
+        if moment.player:
+            lines += [f"Playing: {moment.player}", *self._notes]
+        if moment.value is not None:
+            lines.append(f"Value {moment.value:.2f}")
+        if spec.continuous:
+            shares = [(min(1, max(-1, number)) + 1) / 2 for number in action]
+        elif moment.logits is None:
+            shares = [float(n == action) for n in range(len(spec.actions))]
+        else:
+            shares = moment.logits.softmax(0).tolist()
+        bars = dict(zip(spec.actions, shares, strict=True))
+        chosen = "" if spec.continuous else spec.actions[action]
+        window.show_play(moment.game.screen(), lines, bars, chosen, spec.rate)
 
 
 def _open_window(config: Config) -> "Window | None":

@@ -2,42 +2,77 @@
 
 import torch
 
-from ..config import DEFAULT_STEPS, PRESETS, SEARCHED_GAMES, Config, UserError
-from ..envs.profiles import PROFILES
+from ..config import DEFAULT_STEPS, PRESETS, SEARCHED_GAMES, Config, GameConfig, UserError
+from ..envs import make_game
+from ..envs.game import Spec
+from ..envs.names import family
+from ..envs.plugins import module_in
+from ..envs.profiles import PROFILES, profile_for
+from ..envs.score_rows import score_bands
+from ..networks.bodies import BODIES
 from ..networks.devices import choose_device, choose_precision
 from . import checkpoints
 from .settings import Settings, build, flatten, override
+from .trust import modules_in, require_allowed
 
 # What the stored weights, states and routes depend on.
-SHAPE = ("model", "scenes", "frame_size", "frame_stack", "colour")
-RULES = ("game", "frame_skip", "full_actions", "mode", "difficulty")
+SHAPE = (
+    "model",
+    "memory",
+    "glimpse",
+    "two_frames",
+    "scenes",
+    "frame_size",
+    "frame_stack",
+    "colour",
+)
+RULES = ("game", "frame_skip", "full_actions", "mode", "difficulty", "buttons")
 CELLS = ("cells", "cell_width", "cell_height", "cell_depth")
+# Settings of a game that mean something only to some families.
+ONLY_FOR = dict.fromkeys(("full_actions", "mode", "difficulty"), ("atari",)) | {
+    "buttons": ("retro",),
+    **dict.fromkeys(("sticky", "noops", "profile"), ("atari", "retro")),
+}
 
 
-def resolve(given: Settings, resumed: Config | None) -> tuple[Config, torch.device]:
+def resolve(given: Settings, resumed: Config | None) -> tuple[Config, Spec]:
+    allowed = [*modules_in(given), *given.get("allow", ())]
     if resumed:
         given = _continued(given, flatten(resumed))
     if "game" not in given:
         raise UserError("Name a game, as in --game Pong.")
     settings = {name: value for name, value in given.items() if value != "auto"}
-    device = choose_device(settings.get("device", "auto"))
-    game = settings["game"]
-    searched = game in SEARCHED_GAMES or "from_search" in settings
-    settings.setdefault("method", "go-explore" if searched else "ppo")
-    if "precision" not in settings:
-        # A measurement could fall either way, and a single process promises the same result.
-        repeatable = settings.get("single_process")
-        settings["precision"] = "float32" if repeatable else choose_precision(device)
-    if "time" not in settings:
-        settings.setdefault("steps", DEFAULT_STEPS)
     if not resumed:
         _inherit(settings, "init", SHAPE)
         _inherit(settings, "from_search", (*RULES, *CELLS))
-    settings.setdefault("cells", "ram" if game in PROFILES else "pixels")
-    presets = PRESETS.get(device.type, {}) | PRESETS.get(settings["method"], {})
-    config = build(presets | settings)
-    _check_together(config)
-    return config, device
+    require_allowed(settings, allowed)
+    game = settings["game"]
+    searched = game in SEARCHED_GAMES or "from_search" in settings
+    settings.setdefault("method", "go-explore" if searched else "ppo")
+    settings.setdefault("cells", "ram" if game in PROFILES or "profile" in settings else "pixels")
+    if "time" not in settings:
+        settings.setdefault("steps", DEFAULT_STEPS)
+    _check_game(build(PRESETS.get(family(game), {}) | settings).game)
+    visual = family(game) != "gym" or make_game(build(settings).game, 0).spec.visual
+    device = choose_device(settings.get("device", "auto"))
+    if "precision" not in settings:
+        # A measurement could fall either way, and a single process promises the same result.
+        plain = settings.get("single_process") or not visual
+        settings["precision"] = "float32" if plain else choose_precision(device)
+    config = build(_presets(settings, device, visual) | settings)
+    spec = make_game(config.game, 0).spec
+    _check_together(config, spec)
+    return config, spec
+
+
+def _presets(settings: Settings, device: torch.device, visual: bool) -> Settings:
+    game, method = settings["game"], settings["method"]
+    kinds = {device.type, family(game), method, f"{method} on {settings['cells']}"}
+    kinds |= {settings.get("teacher"), None if visual else "vector"}
+    presets = {k: v for kind, preset in PRESETS.items() if kind in kinds for k, v in preset.items()}
+    if method == "preferences":
+        presets["hide_top"], presets["hide_bottom"] = score_bands(game)
+    return presets
 
 
 def _continued(given: Settings, stored: Settings) -> Settings:
@@ -64,11 +99,24 @@ def _inherit(settings: Settings, source: str, names: tuple[str, ...]) -> None:
         settings[source] = str(path)
 
 
-def _check_together(config: Config) -> None:
-    game, learner = config.game, config.learner
+def _check_game(game: GameConfig) -> None:
     if game.frame_size % 4:
         raise UserError(f"frame_size must be a multiple of 4, not {game.frame_size}.")
+    for name, families in ONLY_FOR.items():
+        value = getattr(game, name)
+        is_set = value is not None if name in ("mode", "difficulty") else value
+        if is_set and family(game.game) not in families:
+            raise UserError(f"{name} is only for {' and '.join(families)} games, not {game.game}.")
+
+
+def _check_together(config: Config, spec: Spec) -> None:
+    learner = config.learner
+    if learner.model not in BODIES and not module_in(learner.model):
+        names = ", ".join(BODIES)
+        raise UserError(f"model must be one of {names} or module:Class, not {learner.model!r}.")
     if learner.minibatch > learner.batch:
         raise UserError(f"minibatch ({learner.minibatch}) must not exceed batch ({learner.batch}).")
-    if config.search.cells == "ram" and game.game not in PROFILES:
+    if not profile_for(config.game) and config.search.cells == "ram":
         raise UserError(f"cells can be ram only for games with a profile: {', '.join(PROFILES)}.")
+    if learner.glimpse and not spec.visual:
+        raise UserError(f"glimpse needs pictures, and {config.game.game} gives numbers.")

@@ -31,7 +31,7 @@ class Searching:
             config.game,
             config.search,
             merits,
-            config.run.seed,
+            config.run.seed + 2**32 * setup.ranks.rank,
             to_arrays(stored),
             for_policy=config.run.method == "go-explore",
         )
@@ -42,7 +42,7 @@ class Searching:
         self._history: list[list[float]] = stored["history"] if stored else []
         self._jobs: dict[Link, deque[list[Cell]]] = {}
         self._running = False
-        self._stored: dict[str, Any] | None = None  # the last `state`, until the search moves on
+        self._stored: dict[str, Any] = {}  # the last `state`, while the search stands still
 
     @property
     def steps(self) -> int:
@@ -65,7 +65,6 @@ class Searching:
         elif isinstance(event, Explored):
             capped = self.search.capped
             self.search.absorb(self._jobs[link].popleft(), event.rollouts)
-            self._stored = None
             if self.search.capped and not capped:
                 self._setup.say(
                     "A bonus room outlasted its timer. Points past that are not counted."
@@ -77,6 +76,12 @@ class Searching:
                 starts, job = self.search.job()
                 jobs.append(starts)
                 link.send(job)
+
+    def news(self) -> dict[str, Any]:
+        return self.search.news()
+
+    def hear(self, rank: int, news: dict[str, Any]) -> None:
+        self.search.hear(news)
 
     def _counts(self) -> dict[str, float]:
         archive = self.search.archive
@@ -110,10 +115,12 @@ class Searching:
         return [(f"{name} cell", self.search.picture(cell)) for name, cell in cells.items()]
 
     def state(self) -> dict[str, Any]:
-        if self._stored is None:
-            self._stored = to_tensors(self.search.state())
+        stored = self._stored
+        if stored.get("steps") != self.steps:
+            stored = to_tensors(self.search.state())
             self._write_route()
-        return {"search": self._stored | {"history": self._history}}
+        self._stored = {} if self._running else stored
+        return {"search": stored | {"history": self._history}}
 
     def _write_route(self) -> None:
         game, best = self._setup.config.game, self.search.best
@@ -122,6 +129,9 @@ class Searching:
         write_text(
             self._setup.folder / "route.json", json.dumps(route | {"actions": list(best.actions)})
         )
+
+    def tables(self) -> dict[str, str]:
+        return {}
 
     def summary(self) -> dict[str, Any]:
         more = {"levels_finished": self.search.best.levels, "capped_rollouts": self.search.capped}

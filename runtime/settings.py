@@ -14,7 +14,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 import tomli_w
 
-from ..config import Config, Seconds, UserError
+from ..config import Config, Names, Seconds, UserError
 
 FORMAT_VERSION = 1
 Settings = dict[str, Any]
@@ -53,6 +53,9 @@ def _convert(field: Field[Any], value: Any) -> Any:
         wanted, result = "true or false", value if isinstance(value, bool) else None
     elif kind is str:
         wanted, result = "text", os.fspath(value) if isinstance(value, str | os.PathLike) else None
+    elif kind == Names:
+        names = value if isinstance(value, list | tuple) else [value]
+        wanted, result = "a list of text", tuple(names) if {*map(type, names)} <= {str} else None
     elif get_origin(kind) is Literal:
         word = str(value).strip().lower()
         wanted, result = f"one of {', '.join(get_args(kind))}", None

@@ -1,12 +1,15 @@
 """How many workers and how much memory a run gets on this machine."""
 
+import math
 from typing import NamedTuple
 
 from ..actors.actor import GROUPS
-from ..actors.buffers import Pool
+from ..actors.buffers import Layout
 from ..config import Config, UserError
 from ..envs.game import Spec
 from ..learner.trainer import slots_per_batch
+from ..networks.memory import STATE_SIZES
+from ..rewards.streams import streams_of
 from .machine import usable_cores, usable_memory
 
 GAME_BYTES, ACTOR_BYTES = 2**20, 2**27
@@ -17,10 +20,10 @@ class Sizing(NamedTuple):
     most: dict[str, int]
     searchers: int  # actors during a search
     torch_threads: int
-    slots: int
+    layout: Layout
 
 
-def size_run(config: Config, spec: Spec, on_gpu: bool) -> Sizing:
+def size_run(config: Config, spec: Spec, on_gpu: bool, ranks: int = 1) -> Sizing:
     workers, cores = config.workers, 1 if config.workers.single_process else usable_cores()
     # Actors yield to the main process, which on a CPU needs up to half of the cores.
     spare = min(2, cores // 4) if on_gpu else (cores - 1) // 2
@@ -31,13 +34,20 @@ def size_run(config: Config, spec: Spec, on_gpu: bool) -> Sizing:
     for kind in start:
         if fixed := getattr(workers, kind):
             start[kind] = most[kind] = fixed
+    if ranks > 1:  # collective calls have to come in one order
+        start["trainers"] = most["trainers"] = 1
     if workers.single_process:
         start = most = dict.fromkeys(start, 1)
     # A slot for every group there may be, and two batches: one in training, one waiting.
     groups = GROUPS * max(cores, most["actors"])
     slots = groups + 2 * slots_per_batch(config.learner, workers.group_size)
     threads = workers.threads or (1 if on_gpu else max(1, cores // 2))
-    sizing = Sizing(start, most, most["actors"], threads, slots)
+    learner, streams = config.learner, len(streams_of(config))
+    filmed = config.run.method == "preferences" and config.preferences.teacher == "human"
+    layout = Layout(
+        slots, learner.unroll, workers.group_size, streams, STATE_SIZES[learner.memory], filmed
+    )
+    sizing = Sizing(start, most, most["actors"], threads, layout)
     _check_memory(config, spec, sizing)
     return sizing
 
@@ -45,9 +55,9 @@ def size_run(config: Config, spec: Spec, on_gpu: bool) -> Sizing:
 def _check_memory(config: Config, spec: Spec, sizing: Sizing) -> None:
     games, learner = config.workers.group_size, config.learner
     # Trainers hold a batch each, and a minibatch takes some 16 bytes for each byte observed.
-    slots = sizing.slots + sizing.most["trainers"] * slots_per_batch(learner, games)
-    needed = Pool.size(spec, slots, learner.unroll, games)
-    needed += 16 * Pool.size(spec, 1, 0, learner.minibatch)
+    slots = sizing.layout.slots + sizing.most["trainers"] * slots_per_batch(learner, games)
+    needed = slots * sizing.layout.slot_bytes(spec)
+    needed += 16 * learner.minibatch * math.prod(spec.observation)
     needed += sizing.start["actors"] * (ACTOR_BYTES + GROUPS * games * GAME_BYTES)
     if needed > usable_memory():
         raise UserError(

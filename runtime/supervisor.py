@@ -1,172 +1,71 @@
-"""The supervisor: runs a method to the end of the budget, and keeps the run's records."""
+"""The supervisor: runs a method until the budget ends, or any rank is asked to stop."""
 
-import json
-import platform
-import statistics
 import threading
-import time
-from concurrent.futures import Future, ThreadPoolExecutor
-from importlib.metadata import version
+from concurrent.futures import Future
 from typing import Any
 
-import torch
-
-from .. import __version__
-from ..actors.actor import Clip, Film
+from ..actors.actor import Clip
 from ..actors.tasks import Episode
-from .budget import Timer
-from .checkpoints import Checkpoints, steps_in
-from .display import Display, clock, short
-from .folder import write_text
 from .links import Link
-from .live_view import LiveView
-from .machine import Usage, processor_name, usable_cores
 from .method import Method, Setup
-from .metrics import EpisodeLog, Meter
+from .records import Records
 
 TICK = 0.05  # seconds
-CLIP_STEPS = 300
 
 
 class Supervisor:
-    def __init__(
-        self, setup: Setup, method: Method, display: Display, state: dict[str, Any]
-    ) -> None:
-        self._setup, self._method, self._display = setup, method, display
-        self._budget, self._board = setup.budget, setup.board
-        self._checkpoints = Checkpoints(setup.folder, setup.config)
-        self._episodes = EpisodeLog(setup.folder, setup.budget, state.get("episodes"))
-        self._best: float | None = state.get("best_score")
-        self._speed = Speedometer(method.steps, *state.get("timed", (0, 0.0)))
-        self._games, self._usage = Meter(), Usage()
-        self._logged = time.monotonic(), method.steps
-        self._recent_speed = 0.0
-        self._background = ThreadPoolExecutor(1)
-        self._clip: Future[None] | None = None
+    def __init__(self, setup: Setup, method: Method, records: Records | None) -> None:
+        """Only the leading rank has `records`."""
+        self._setup, self._method, self._records = setup, method, records
+        self._games: list[tuple[Any, ...]] = []  # that the leader has yet to hear of
+        self._round: Future[list[dict[str, Any]]] | None = None
 
     def run(self, stop: threading.Event) -> None:
         """However it ends, the run is saved."""
         try:
-            self._loop(stop)
+            self._method.start()
+            while not self._ending(stop.is_set() or self._setup.budget.spent() == 1):
+                for link, event in self._setup.fleet.events(TICK):
+                    self._handle(link, event)
+                self._method.tick()
+                if self._records:
+                    self._records.tick()
         finally:
             self._method.stop()
             self._setup.fleet.close()
-            self._save()
-            self._log()
-            self._show_status()
-            self._method.finish()
-            self._background.shutdown()
-            self._episodes.close()
-
-    def _loop(self, stop: threading.Event) -> None:
-        run = self._setup.config.run
-        chores = [
-            (Timer(run.log_every), self._log),
-            (Timer(0.5 if self._display.live else run.log_every), self._show_status),
-            (Timer(run.checkpoint_every), self._save),
-            (Timer(run.clip_every, first=30), self._film),
-        ]
-        if self._setup.brief.screens:
-            chores.append((Timer(TICK), LiveView(self._setup, self._method).draw))
-        self._method.start()
-        while not stop.is_set() and self._budget.spent() < 1:
-            for link, event in self._setup.fleet.events(TICK):
-                self._handle(link, event)
-            self._method.tick()
-            self._speed.observe(self._method.steps)
-            for timer, chore in chores:
-                if timer.due():
-                    chore()
+            if self._records:
+                self._records.close()
 
     def _handle(self, link: Link, event: object) -> None:
         if isinstance(event, Episode):
-            self._episodes.add(link.index, event)
-            self._games.record(
-                {f"game/{k}": v for k, v in event._asdict().items() if v is not None}
-            )
-        elif isinstance(event, Clip):
-            skip, steps = self._setup.config.game.frame_skip, self._method.steps
-            self._clip = self._background.submit(self._board.clip, event.screens, skip, steps)
+            self._add_game(link.index * self._setup.ranks.size + self._setup.ranks.rank, *event)
+        elif isinstance(event, Clip) and self._records:
+            self._records.add_clip(event)
         else:
             self._method.handle(link, event)
 
-    def _film(self) -> None:
-        if self._clip:
-            self._clip.result()  # raises what writing the last one raised
-        self._setup.fleet.links[0].send(Film(CLIP_STEPS))
+    def _add_game(self, actor: int, *episode: Any) -> None:
+        if self._records:
+            self._records.add_episode(actor, Episode(*episode))
+        else:
+            self._games.append((actor, *episode))
 
-    def _log(self) -> None:
-        (then, before), now, steps = self._logged, time.monotonic(), self._method.steps
-        if steps == before:
-            return
-        self._logged, self._recent_speed = (now, steps), (steps - before) / (now - then)
-        curves = {name: statistics.fmean(values) for name, values in self._games.drain().items()}
-        curves |= self._method.measure(now - then)
-        curves |= self._usage.read([link.pid for link in self._setup.fleet.links if link.pid])
-        self._board.scalars(curves | {"speed/steps_per_second": self._recent_speed}, steps)
-
-    def _show_status(self) -> None:
-        speed, score = self._recent_speed or self._speed.rate(), self._episodes.score()
-        line = (
-            f"{clock(self._budget.seconds())}, {clock(self._budget.seconds_left(speed))} left | "
-            f"{short(self._method.steps)} steps, {speed:,.0f}/s"
-        )
-        if score is not None:
-            line += f" | score {score:,.1f} after {self._episodes.count:,} games"
-        self._display.status(self._budget.spent(), [line, self._method.status()])
-
-    def _save(self) -> None:
-        score, state = self._episodes.score(), self._method.state()
-        is_best = self._best is None or (score is not None and score >= self._best)
-        if is_best:
-            self._best = score
-        state |= {
-            "seconds": self._budget.seconds(),
-            "timed": (self._speed.steps, self._speed.seconds),
-            "episodes": self._episodes.state(),
-            "best_score": self._best,
-        }
-        self._checkpoints.save(state, steps_in(state))
-        if is_best:
-            self._checkpoints.save_best(state)
-        write_text(self._setup.folder / "summary.json", json.dumps(self._summary(), indent=2))
-
-    def _summary(self) -> dict[str, Any]:
-        on_cuda = self._setup.device.type == "cuda"
-        return {
-            "game": self._setup.config.game.game,
-            "method": self._setup.config.run.method,
-            "steps": self._method.steps,
-            "seconds": round(self._budget.seconds(), 2),
-            "steps_per_second": round(self._speed.rate(), 1),
-            "episodes": self._episodes.count,
-            "score": self._episodes.score(),
-            **self._method.summary(),
-            "versions": {"joyride": __version__, "python": platform.python_version()}
-            | {name: version(name) for name in ("torch", "ale-py", "numpy", "numba")},
-            "hardware": {
-                "processor": processor_name(),
-                "cores": usable_cores(),
-                "device": torch.cuda.get_device_name() if on_cuda else self._setup.device.type,
-            },
-        }
-
-
-class Speedometer:
-    """Steps per second over all launches of a run, each timed from its first finished steps."""
-
-    def __init__(self, steps_now: int, steps: int, seconds: float) -> None:
-        self.steps, self.seconds = steps, seconds
-        self._last_steps = steps_now
-        self._last_time: float | None = None
-
-    def observe(self, steps: int) -> None:
-        if steps != self._last_steps:
-            now = time.monotonic()
-            if self._last_time is not None:
-                self.steps += steps - self._last_steps
-                self.seconds += now - self._last_time
-            self._last_steps, self._last_time = steps, now
-
-    def rate(self) -> float:
-        return self.steps / self.seconds if self.seconds else 0.0
+    def _ending(self, wanted: bool) -> bool:
+        """Whether to end now. Several ranks all learn it from the same round of messages."""
+        ranks = self._setup.ranks
+        if ranks.size == 1:
+            return wanted
+        if self._round:
+            if not self._round.done():
+                return False
+            messages = self._round.result()
+            for rank, message in enumerate(messages):
+                if rank != ranks.rank:
+                    self._method.hear(rank, message["news"])
+                    for game in message["games"] if ranks.leads else ():
+                        self._add_game(*game)
+            if any(message["end"] for message in messages):
+                return True
+        message = {"end": wanted, "games": self._games, "news": self._method.news()}
+        self._games, self._round = [], ranks.exchange(message)
+        return False

@@ -13,6 +13,12 @@ import pygame
 BACKGROUND, INK, BAR, CHOSEN = "#14161c", "#e4e6eb", "#46618f", "#f2a33c"
 TILE, CAPTION = (280, 210), 24  # a television's 4:3, as the games were drawn for
 GAME, PANEL = (720, 540), 300
+BUTTONS = [  # the digits are a Gymnasium environment's first four actions
+    (pygame.K_UP, "UP"), (pygame.K_DOWN, "DOWN"),
+    (pygame.K_LEFT, "LEFT"), (pygame.K_RIGHT, "RIGHT"),
+    (pygame.K_SPACE, "FIRE"), (pygame.K_SPACE, "B"), (pygame.K_a, "A"), (pygame.K_c, "C"),
+    (pygame.K_LEFT, "0"), (pygame.K_RIGHT, "1"), (pygame.K_UP, "2"), (pygame.K_DOWN, "3"),
+]  # fmt: skip
 
 
 def has_display() -> bool:
@@ -32,6 +38,8 @@ class Window:
         self._font = pygame.font.Font(None, 22)
         self._clock = pygame.time.Clock()
         self.open = True
+        self.digit = 0  # the number key that was pressed during the last frame, or 0
+        self.buttons: set[str] = set()  # of a joystick, as the keys that are held stand for
 
     def show_grid(self, tiles: Sequence[tuple[str, Pixels]]) -> None:
         columns = max(2, math.ceil(math.sqrt(len(tiles))))
@@ -53,10 +61,11 @@ class Window:
         for line in [*lines, ""]:
             self._write(canvas, line, x, y)
             y += 22
+        row = min(23, (GAME[1] - y) / max(1, len(bars)))
         for name, share in bars.items():
             self._write(canvas, name, x, y)
             canvas.fill(CHOSEN if name == chosen else BAR, (x + 150, y, 1 + share * 120, 15))
-            y += 23
+            y += int(row)
         self._clock.tick(rate)
         self._present()
 
@@ -72,7 +81,12 @@ class Window:
 
     def _present(self) -> None:
         pygame.display.flip()
-        for event in pygame.event.get():
+        events = pygame.event.get()
+        typed = [event.key for event in events if event.type == pygame.KEYDOWN]
+        self.digit = next((key - pygame.K_0 for key in typed if pygame.K_1 <= key <= pygame.K_9), 0)
+        held = pygame.key.get_pressed()
+        self.buttons = {b for key, b in BUTTONS if held[key] or key in typed}
+        for event in events:
             escape = event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE
             if event.type == pygame.QUIT or escape:
                 self.close()

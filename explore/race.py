@@ -1,0 +1,49 @@
+"""Weighted draws at a cost logarithmic in the number of entrants."""
+
+import heapq
+import itertools
+import random
+from collections.abc import Callable
+from typing import Generic, Protocol, TypeVar
+
+
+class Entrant(Protocol):
+    ticket: int  # its valid entry in a race; 0 takes it out
+
+
+E = TypeVar("E", bound=Entrant)
+
+
+class Race(Generic[E]):
+    """Draws in proportion to weights that may fall at any time without notice.
+
+    Each entrant waits for an exponential time at the rate of its weight, and the first due wins.
+    One whose weight has fallen since wins only with the ratio of the two, which keeps it exact.
+    """
+
+    _tickets = itertools.count(1)
+
+    def __init__(self, weight: Callable[[E], float], rng: random.Random) -> None:
+        self._weight, self._rng = weight, rng
+        self._queue: list[tuple[float, int, float, E]] = []  # (due, ticket, weight, entrant)
+        self._now = 0.0
+        self._sweep_at = 64
+
+    def enter(self, entrant: E) -> None:
+        """Take in one that is new, or whose weight has risen."""
+        weight, entrant.ticket = self._weight(entrant), next(self._tickets)
+        due = self._now + self._rng.expovariate(weight)
+        heapq.heappush(self._queue, (due, entrant.ticket, weight, entrant))
+        if len(self._queue) > self._sweep_at:
+            self._queue = [entry for entry in self._queue if entry[1] == entry[3].ticket]
+            heapq.heapify(self._queue)
+            self._sweep_at = 64 + len(self._queue) * 3 // 2
+
+    def draw(self) -> E | None:
+        while self._queue:
+            self._now, ticket, weight, entrant = heapq.heappop(self._queue)
+            if ticket == entrant.ticket:
+                self.enter(entrant)
+                if self._rng.random() * weight <= self._weight(entrant):
+                    return entrant
+        return None

@@ -1,0 +1,65 @@
+"""What the policy's outputs mean: a choice among actions, or a Gaussian over numbers."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+LOG_ROOT_TAU = math.log(math.tau) / 2
+
+
+class Choice(NamedTuple):
+    logits: Tensor  # [N, A]
+
+    def for_actors(self) -> Tensor:
+        return self.logits.softmax(1)
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        return self.logits.log_softmax(1).gather(1, actions[:, None])[:, 0]
+
+    def entropy(self) -> Tensor:
+        log_probs = self.logits.log_softmax(1)
+        return -(log_probs.exp() * log_probs).sum(1)
+
+    def cross_entropy(self, weights: Tensor) -> Tensor:
+        return -(weights * self.logits.log_softmax(1)).sum(1)
+
+    def in_play(self, temperature: float, greedy: bool) -> "Choice":
+        if greedy:
+            return Choice(torch.where(self.logits == self.logits.amax(1, keepdim=True), 0.0, -1e9))
+        return Choice(self.logits / temperature)
+
+    def sample(self, generator: torch.Generator | None) -> Tensor:
+        return torch.multinomial(self.logits.softmax(1), 1, True, generator=generator)[:, 0]
+
+
+class Gaussian(NamedTuple):
+    logits: Tensor  # [N, 2 D]: the means, then the logarithms of the deviations
+
+    def for_actors(self) -> Tensor:
+        return self.logits
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        mean, log_deviation = self.logits.chunk(2, 1)
+        distance = (actions - mean) / log_deviation.exp()
+        return -(distance.square() / 2 + log_deviation + LOG_ROOT_TAU).sum(1)
+
+    def entropy(self) -> Tensor:
+        return (self.logits.chunk(2, 1)[1] + 0.5 + LOG_ROOT_TAU).sum(1)
+
+    def cross_entropy(self, weights: Tensor) -> Tensor:
+        """Nothing: only choices are advised."""
+        return weights.new_zeros(len(weights))
+
+    def in_play(self, temperature: float, greedy: bool) -> "Gaussian":
+        mean, log_deviation = self.logits.chunk(2, 1)
+        change = -100 if greedy else math.log(temperature)
+        return Gaussian(torch.cat([mean, log_deviation + change], 1))
+
+    def sample(self, generator: torch.Generator | None) -> Tensor:
+        mean, log_deviation = self.logits.chunk(2, 1)
+        return mean + log_deviation.exp() * torch.randn(mean.shape, generator=generator)
+
+
+Actions = Choice | Gaussian

@@ -1,0 +1,101 @@
+"""From an observation to the features that the policy's heads read."""
+
+import torch
+from torch import Tensor, nn
+
+from ..config import LearnerConfig
+from ..envs.game import Spec
+from ..envs.plugins import load_named
+from .bodies import BODIES
+from .pixels import LIMIT, PATCH, PixelInput
+
+
+class PixelEncoder(nn.Module):
+    def __init__(self, spec: Spec, config: LearnerConfig, precision: torch.dtype) -> None:
+        super().__init__()
+        self.precision = precision
+        channels, size, _ = spec.frame
+        self._ends = (spec.stack, channels) if config.two_frames and spec.stack > 2 else None
+        frames = 2 if self._ends else spec.stack
+        self.pixels = PixelInput(frames, channels, size, config.pixel_floor, config.scenes)
+        blank = self.pixels.mean[:1].permute(0, 3, 1, 2)
+        if config.model in BODIES:
+            make_body, self.width = BODIES[config.model]
+            self.body = make_body(blank.shape[1])
+        else:
+            own = load_named(config.model)((frames * channels, size, size))
+            self.body, self.width = nn.Sequential(nn.PixelShuffle(PATCH), own), 256
+        self.dense = nn.Linear(self.body(blank).numel(), self.width)
+        # The input has lost its background, so the network is told which one it was.
+        self.scene = nn.Embedding(config.scenes, self.width)
+        self.scene.weight.data *= 0.02 * (config.scenes > 1)
+        self.norm = nn.LayerNorm(self.width)
+        for layer in self.modules() if config.model in BODIES else ():
+            if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
+                nn.init.zeros_(layer.bias)  # so that a still background starts as no signal at all
+        self.body.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def observe(self, stacks: Tensor) -> None:
+        self.pixels.observe(self._looked_at(stacks[:16]))
+
+    def _looked_at(self, stacks: Tensor) -> Tensor:
+        if not self._ends:
+            return stacks
+        return stacks.unflatten(1, self._ends)[:, :: self._ends[0] - 1].flatten(1, 2)
+
+    def forward(self, stacks: Tensor) -> tuple[Tensor, Tensor]:
+        """Features [B, width], and the standardised input."""
+        stacks = self._looked_at(stacks)
+        scenes = self.pixels.scenes(stacks)
+        x = self.pixels(stacks, scenes, self.precision)
+        if self.precision == self.dense.weight.dtype:
+            features = self._features(x)
+        else:
+            with torch.autocast(x.device.type, self.precision, cache_enabled=False):
+                features = self._features(x)
+        return self.norm(features + self.scene(scenes)).relu(), x
+
+    def _features(self, x: Tensor) -> Tensor:
+        return self.dense(self.body(x).movedim(1, -1).flatten(1))
+
+    def lower_precision(self) -> None:
+        self.body.to(self.precision)
+        self.dense.to(self.precision)
+
+
+class VectorEncoder(nn.Module):
+    """Always float32: these networks are too small to gain from less."""
+
+    mean: Tensor
+    variance: Tensor
+    count: Tensor
+
+    def __init__(self, spec: Spec, config: LearnerConfig) -> None:
+        super().__init__()
+        (size,) = spec.observation
+        for name, value in (("mean", torch.zeros(size)), ("variance", torch.ones(size))):
+            self.register_buffer(name, value)
+        self.register_buffer("count", torch.zeros(()))
+        if config.model in BODIES:
+            width = BODIES[config.model][1] // 2
+            self.body = nn.Sequential(
+                nn.Linear(size, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
+            )
+        else:
+            self.body = load_named(config.model)(spec.observation)
+        self.width: int = self.body(self.mean[None]).shape[1]
+
+    def observe(self, stacks: Tensor) -> None:
+        x = stacks[stacks.isfinite().all(1)]
+        if len(x):
+            self.count += len(x)
+            share, before = len(x) / self.count, x - self.mean
+            self.mean += share * before.mean(0)
+            self.variance.lerp_((before * (x - self.mean)).mean(0), share)
+
+    def forward(self, stacks: Tensor) -> tuple[Tensor, Tensor]:
+        x = ((stacks - self.mean) * (self.variance + 1e-8).rsqrt()).clamp(-LIMIT, LIMIT)
+        return self.body(x), x
+
+    def lower_precision(self) -> None:
+        pass

@@ -1,0 +1,128 @@
+"""A person as the teacher: a page on this machine that shows two clips and takes a verdict."""
+
+import io
+import itertools
+import logging
+import secrets
+import socket
+import threading
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import flask
+from werkzeug.serving import make_server
+
+from ..config import UserError
+from ..rewards.labels import VERDICTS, Clip, Labels
+from .video import write_gif
+
+READY = 3  # pairs, so that the next is there at once
+UNDOABLE = 20  # labels
+LOOPBACK = "127.0.0.1"
+
+
+class Question(NamedTuple):
+    number: int
+    clips: list[Clip]
+    gifs: list[bytes | None]
+
+
+class HumanTeacher:
+    def __init__(self, labels: Labels, rate: float, port: int, say: Callable[[str], None]) -> None:
+        self._labels, self._rate, self._wanted = labels, rate, 0
+        self._questions: deque[Question] = deque()
+        self._answered: deque[tuple[int, Question]] = deque(maxlen=UNDOABLE)  # with their labels
+        self._numbers = itertools.count(1)
+        self._changed = threading.Condition()
+        logging.getLogger("werkzeug").setLevel(logging.ERROR)
+        try:
+            listener = socket.create_server((LOOPBACK, port))
+        except OSError as error:
+            raise UserError(f"port {port} cannot be used: {error.strerror}.") from None
+        # Another site in the same browser can reach the port, but cannot know this.
+        secret = secrets.token_urlsafe(12)
+        with listener:
+            self._server = make_server(
+                LOOPBACK, port, self._app(secret), True, fd=listener.fileno()
+            )
+            self.address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{secret}/"
+        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+        say(f"Compare clips at {self.address}")
+
+    def room(self, wanted: int) -> int:
+        self._wanted = wanted
+        return min(READY, wanted - len(self._labels)) - len(self._questions)
+
+    def ask(self, left: Clip, right: Clip) -> None:
+        clips = [clip._replace(screens=None) for clip in (left, right)]
+        question = Question(next(self._numbers), clips, [self._gif(left), self._gif(right)])
+        with self._changed:
+            self._questions.append(question)
+
+    def _gif(self, clip: Clip) -> bytes:
+        assert clip.screens is not None
+        data = io.BytesIO()
+        write_gif(data, clip.screens, self._rate)
+        return data.getvalue()
+
+    def wait(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self.room(self._wanted) > 0, timeout=2)
+
+    def close(self) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _state(self) -> dict[str, Any]:
+        with self._changed:
+            return {
+                "question": self._questions[0].number if self._questions else None,
+                "given": len(self._labels),
+                "wanted": self._wanted,
+                "undoable": bool(self._answered),
+            }
+
+    def _clip(self, number: int, side: int) -> flask.Response:
+        with self._changed:
+            gifs = [gif for q in self._questions if q.number == number for gif in q.gifs]
+        return (
+            flask.Response(gifs[side], mimetype="image/gif")
+            if side < len(gifs)
+            else flask.abort(404)
+        )
+
+    def _label(self, number: int, verdict: str) -> dict[str, Any]:
+        with self._changed:
+            # A second tab, or a second click, may answer a question that is gone.
+            if self._questions and self._questions[0].number == number:
+                question = self._questions[0]
+                label = self._labels.add("human", verdict, question.clips, question.gifs)
+                self._answered.append((label, self._questions.popleft()))
+                self._changed.notify_all()
+            return self._state()
+
+    def _undo(self) -> dict[str, Any]:
+        with self._changed:
+            if self._answered:
+                self._labels.remove(self._answered[-1][0])
+                self._questions.appendleft(self._answered.pop()[1])
+            return self._state()
+
+    def _app(self, secret: str) -> flask.Flask:
+        app = flask.Flask(__name__, static_folder=None)
+        app.config["TRUSTED_HOSTS"] = [LOOPBACK, "localhost"]
+        page = Path(__file__).with_name("labelling.html").read_text()
+        app.add_url_rule(f"/{secret}/", "page", lambda: page)
+        app.get(f"/{secret}/state")(self._state)
+        app.get(f"/{secret}/clip/<int:number>/<int:side>")(self._clip)
+        app.post(f"/{secret}/label/<int:number>/<any({', '.join(VERDICTS)}):verdict>")(self._label)
+        app.post(f"/{secret}/undo")(self._undo)
+
+        @app.before_request
+        def refuse_other_sites() -> None:
+            if flask.request.origin not in (None, flask.request.host_url.rstrip("/")):
+                flask.abort(403)
+
+        return app

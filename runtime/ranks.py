@@ -1,0 +1,97 @@
+"""The ranks that torchrun starts: joining them, and the supervisors' messages between them."""
+
+import io
+import os
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import timedelta
+from typing import Any
+
+import torch
+from torch import distributed
+
+from ..config import Config, UserError
+from ..networks.team import Team, together
+from .machine import keep_share_of_cores
+
+ROUND = 0.2  # seconds between messages
+
+
+class Ranks:
+    """Without torchrun there is one rank, which leads. The leader alone writes the run."""
+
+    def __init__(self) -> None:
+        self.rank, self.size = _number("RANK", 0), _number("WORLD_SIZE", 1)
+        if "LOCAL_WORLD_SIZE" not in os.environ:  # other launchers set those two as well
+            self.rank, self.size = 0, 1
+        self.leads, restarts = self.rank == 0, _number("TORCHELASTIC_RESTART_COUNT", 0)
+        self.restarted = restarts > 0
+        self.team = Team()
+        self._talk: Any = None
+        self._messenger = ThreadPoolExecutor(1)
+        if self.size > 1:
+            _keep_share_of_machine(_number("LOCAL_RANK", 0), _number("LOCAL_WORLD_SIZE", 1))
+            store, _, _ = next(distributed.rendezvous("env://"))
+            # torchrun's store outlives a restart, and still holds the dead ranks' addresses.
+            store = distributed.PrefixStore(f"attempt {restarts}", store)
+            distributed.init_process_group(
+                "gloo", store=store, rank=self.rank, world_size=self.size
+            )
+
+    def form_team(self, config: Config, device: torch.device) -> None:
+        if self.size > 1:
+            timeout = timedelta(seconds=config.workers.frozen_after)
+            backends = "gloo", "gloo", "nccl" if device.type == "cuda" else "gloo"
+            self._talk, *groups = (distributed.new_group(None, timeout, b) for b in backends)
+            self.team = Team(*groups)
+
+    def check(self, config: Config) -> None:
+        if self.size > 1 and config.run.method == "preferences":
+            raise UserError("preferences has one teacher and one reward model: use one rank.")
+        if self.size > 1 and config.workers.single_process:
+            raise UserError("single_process is for one rank.")
+
+    def leaders(self, value: Any) -> Any:
+        """The leader's value."""
+        return value if self.size == 1 else self._pass(value, 0)
+
+    def exchange(self, message: Any) -> Future[list[Any]]:
+        """Every rank's message, after a short while."""
+
+        def gather() -> list[Any]:
+            time.sleep(ROUND)
+            return [self._pass(message, source) for source in range(self.size)]
+
+        return self._messenger.submit(gather)
+
+    def _pass(self, value: Any, source: int) -> Any:
+        """Plain data only: it is read as checkpoints are, so that a message runs no code."""
+        data = io.BytesIO()
+        torch.save(value if source == self.rank else None, data)
+        payload = torch.frombuffer(data.getbuffer(), dtype=torch.uint8)
+        size = torch.tensor(len(payload))
+        with together():
+            distributed.broadcast(size, source, self._talk)
+            if source != self.rank:
+                payload = torch.empty(int(size), dtype=torch.uint8)
+            distributed.broadcast(payload, source, self._talk)
+        if source == self.rank:
+            return value
+        return torch.load(io.BytesIO(payload.numpy().data), weights_only=True)
+
+    def close(self) -> None:
+        self._messenger.shutdown()
+        if self.size > 1:
+            distributed.destroy_process_group()
+
+
+def _number(name: str, default: int) -> int:
+    return int(os.environ.get(name, default))
+
+
+def _keep_share_of_machine(index: int, count: int) -> None:
+    keep_share_of_cores(index, count)
+    # Before CUDA starts, so that in every thread "cuda" is this rank's GPU.
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    gpus = list(map(str, range(count))) if visible is None else visible.split(",")
+    os.environ["CUDA_VISIBLE_DEVICES"] = "".join(gpus[index : index + 1])
