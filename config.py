@@ -254,6 +254,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "entropy": 0.0,
         "value_weight": 0.5,
         "clip_every": 0.0,
+        "predictor_rate": 1e-3,
     },
     "rnd": {"gamma": 0.999, "entropy": 0.001, "value_weight": 0.5},
     "preferences": {"reward_clip": 0.0, "normalise_rewards": False},

@@ -48,6 +48,7 @@ class Console:
             ) from None
         self.game, self.env = game, stable_retro.make(game, render_mode=None)
         self.rom = hashlib.sha256(rom.read_bytes()).hexdigest()
+        self._state_size = len(self.env.em.get_state())
         self.holder: Retro | None = None
 
     @classmethod
@@ -62,6 +63,15 @@ class Console:
     def vacate(self) -> None:
         if self.holder:
             self.holder.parked, self.holder = self.env.em.get_state(), None
+
+    def state(self) -> bytes:
+        """The state, for keeping.
+
+        The emulator fills only part of the buffer that it takes, and stale memory in the rest would
+        not compress. So a block of that size is cleared and freed first, for it to take.
+        """
+        bytes(self._state_size)
+        return self.env.em.get_state()
 
     def load(self, state: bytes) -> None:
         if not self.env.em.set_state(state):
@@ -93,7 +103,7 @@ class Retro:
             rate / config.frame_skip,
         )
 
-    def _env(self) -> Any:
+    def _console(self) -> Console:
         """The emulator, with this game in it."""
         console = Console.of(self._config.game)
         if console.holder is not self:
@@ -101,10 +111,10 @@ class Retro:
             console.holder = self
             if self.parked:
                 console.load(self.parked)
-        return console.env
+        return console
 
     def reset(self) -> None:
-        env = self._env()
+        env = self._console().env
         env.reset()
         self._frames, self._held = 0, np.zeros_like(self._masks[0])
         if self._config.noops:
@@ -122,7 +132,7 @@ class Retro:
         return self._play(self._masks[action], self._config.frame_skip)
 
     def _play(self, mask: Pixels, frames: int) -> float:
-        env, reward = self._env(), 0.0
+        env, reward = self._console().env, 0.0
         for _ in range(frames):
             if self._rng.random() >= self._config.sticky:
                 self._held = mask
@@ -151,7 +161,7 @@ class Retro:
         return self._lives
 
     def ram(self) -> memoryview:
-        return self._env().get_ram().data
+        return self._console().env.get_ram().data
 
     def screen(self) -> Pixels:
         """Of one size throughout, though some consoles change theirs."""
@@ -161,13 +171,14 @@ class Retro:
         return np.array(Image.fromarray(self._screen).convert("L"))
 
     def save(self) -> bytes:
-        return HEADER.pack(self._frames) + zstandard.compress(self._env().em.get_state(), 1)
+        state = self._console().state()
+        return HEADER.pack(self._frames) + zstandard.compress(state, 1)
 
     def restore(self, state: bytes) -> None:
-        env = self._env()
-        Console.of(self._config.game).load(zstandard.decompress(state[HEADER.size :]))
+        console = self._console()
+        console.load(zstandard.decompress(state[HEADER.size :]))
         (self._frames,) = HEADER.unpack_from(state)
-        self._read(env)
+        self._read(console.env)
 
 
 def _combinations(given: str | None, buttons: list[str | None]) -> list[list[str]]:

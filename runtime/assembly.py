@@ -91,7 +91,6 @@ def _agreed_start(
         require_searchable(config.game)
     folder = folder or new_folder(config.game.game)
     stack.enter_context(hold(folder, launch.resume))
-    write_text(folder / CONFIG, to_toml(config))
     ranks.leaders((flatten(config), str(folder), state))
     return config, spec, folder, state
 

@@ -51,7 +51,13 @@ def hold(folder: Path, resume: bool) -> Iterator[None]:
             raise UserError(f"Another run is using {folder}.") from None
         if not resume and any((folder / name).exists() for name in (CONFIG, "checkpoints")):
             raise UserError(f"{folder} holds a run. Add --resume, or give another --run-dir.")
-        yield
+        try:
+            yield
+        finally:
+            if os.listdir(folder) == [".lock"]:  # the run was refused before it wrote anything
+                (folder / ".lock").unlink()
+                if folder.parent == RUNS:
+                    folder.rmdir()
 
 
 @contextlib.contextmanager

@@ -17,7 +17,7 @@ from ..actors.tasks import Episode
 from .budget import Timer
 from .checkpoints import Checkpoints, steps_in
 from .display import Display, clock, short
-from .folder import write_text
+from .folder import CONFIG, write_text
 from .live_view import LiveView
 from .machine import Usage, processor_name, usable_cores
 from .method import Method, Setup
@@ -34,6 +34,7 @@ class Records:
     ) -> None:
         self._setup, self._method, self._display = setup, method, display
         self._budget, run = setup.budget, setup.config.run
+        write_text(setup.folder / CONFIG, to_toml(setup.config))
         self._board = Board(setup.folder, to_toml(setup.config), steps_in(state))
         self._checkpoints = Checkpoints(setup.folder, setup.config)
         self._episodes = EpisodeLog(setup.folder, setup.budget, state.get("episodes"))

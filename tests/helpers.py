@@ -1,13 +1,16 @@
 """What many tests share: small runs, a toy game, and a search without processes."""
 
+import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from joyride.config import GameConfig, SearchConfig
 from joyride.envs import make_exact_game
@@ -18,6 +21,7 @@ from joyride.explore.search import Search
 
 ROOT = Path(__file__).parent.parent
 TINY = {"group_size": 2, "unroll": 8, "batch": 64, "minibatch": 32, "device": "cpu"}
+TOYS = ROOT / "tests" / "toys.py"
 NO_DISPLAY = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY")}
 
 
@@ -99,3 +103,53 @@ def searched(steps, game="MontezumaRevenge", stored=None, **settings):
         starts, job = search.job()
         search.absorb(starts, explorer.run(job))
     return search
+
+
+class Run:
+    """A run of train.py in the background, on which a test can act."""
+
+    def __init__(self, folder, launcher=(), **settings):
+        self.folder, self.log = folder / "run", folder / "log"
+        settings = (
+            TINY | {"game": "Pong", "actors": 2, "time": "3m", "checkpoint_every": 0.5} | settings
+        )
+        arguments = command("train.py", run_dir=self.folder, log_every=0.2, **settings)[1:]
+        with self.log.open("w") as log:
+            self.process = psutil.Popen(
+                [sys.executable, *launcher, *arguments],
+                stdout=log,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+
+    def steps(self):
+        return summary(self.folder)["steps"] if (self.folder / "summary.json").exists() else 0
+
+    def wait_for_progress(self):
+        before = self.steps()
+        wait_for(lambda: self.steps() > before + 500 or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log.read_text()
+
+    def actors(self):
+        found = []
+        for child in self.process.children():
+            with contextlib.suppress(psutil.Error):
+                found += [child] * ("spawn_main" in " ".join(child.cmdline()))
+        return found
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with contextlib.suppress(psutil.Error):
+            for child in self.process.children():
+                child.kill()
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+
+def running(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False

@@ -3,7 +3,7 @@ import os
 import subprocess
 import sys
 
-from helpers import ROOT, TINY, command
+from helpers import ROOT, TINY, TOYS, command
 
 
 def test_the_installed_command_trains_and_plays_beside_a_users_own_modules(tmp_path):
@@ -15,12 +15,14 @@ def test_the_installed_command_trains_and_plays_beside_a_users_own_modules(tmp_p
     assert {path.name.split("-")[0] for path in site.iterdir()} == {"bin", "joyride"}
     home.mkdir()
     for name in ("config", "envs"):
-        (home / f"{name}.py").write_text("raise SystemExit('the wrong module')")
+        (home / f"{name}.py").write_text("OURS = False")
 
     def joyride(name, **settings):
-        env = os.environ | {"PYTHONPATH": os.pathsep.join([str(home), str(site)])}
+        env = os.environ | {"PYTHONPATH": str(site)}
         arguments = [site / "bin/joyride", name, *command("", **settings)[2:]]
         return subprocess.check_output(arguments, cwd=home, env=env, text=True)
 
-    joyride("train", game="Pong", steps=200, actors=1, **TINY)
-    assert len(json.loads(joyride("play", json=True, episodes=2, max_frames=200))["scores"]) == 2
+    (home / "mine.py").write_text("from envs import OURS\nimport config\n" + TOYS.read_text())
+    joyride("train", game="mine:Lock-v0", steps=200, actors=1, **TINY)
+    assert len(json.loads(joyride("play", json=True, episodes=2, allow="mine"))["scores"]) == 2
+    assert (site / "joyride/runtime/labelling.html").exists()

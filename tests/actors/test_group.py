@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from helpers import CueGame
-from joyride.actors.buffers import Pool
+from joyride.actors.buffers import Layout, Pool
 from joyride.actors.group import Group, sample
 from joyride.actors.tasks import WholeGame
 
@@ -12,7 +12,7 @@ STEPS, GAMES = 7, 3
 def fill(times_out, slots=2):
     episodes = []
     tasks = [WholeGame(CueGame(None, i, times_out), None, episodes.append) for i in range(GAMES)]
-    pool = Pool(tasks[0].game.spec, slots, STEPS, GAMES)
+    pool = Pool(tasks[0].game.spec, Layout(slots, STEPS, GAMES))
     pool.probs[:] = [0.25, 0.75]
     group = Group(tasks, [np.random.default_rng(i) for i in range(GAMES)], pool)
     for slot in range(slots):
@@ -55,7 +55,7 @@ def test_a_batch_and_a_prediction_see_the_same_observations_as_the_slots():
     for t in range(STEPS + 1):
         expected = np.concatenate([pool[1].stacks(t), pool[0].stacks(t)])
         read = np.empty_like(expected)
-        pool.read_stacks(np.array([1, 0]), np.array([t, t]), read)
+        pool.read(np.array([1, 0]), np.array([t, t]), read, np.empty(0))
         assert (batch.stacks(t) == expected).all()
         assert (read == expected).all()
     assert np.exp(batch.log_probs) == pytest.approx(np.where(batch.actions, 0.75, 0.25))

@@ -11,12 +11,12 @@ from joyride.explore.cell import Cell
 from joyride.explore.merits import MeritTable
 from joyride.explore.rollouts import Rollout, Visit
 from joyride.explore.routes import Route
-from joyride.explore.selection import EDGE_BONUS, Counts, Frontier
+from joyride.explore.selection import EDGE_BONUS, Counts, PixelFrontier, RamFrontier
 from joyride.explore.trail import Place, Trail
 
 
 def visit(key, score=0, steps=1):
-    return Visit(key, b"state", Trail(score, steps), score, 0, None)
+    return Visit(key, b"state", Trail(score, steps), score, key, None)
 
 
 def rollout(actions, *visits, died=False):
@@ -25,7 +25,7 @@ def rollout(actions, *visits, died=False):
 
 def new_archive(max_cells=100):
     root = Cell(*visit(0, steps=0), Route())
-    return Archive([root], Frontier(SearchConfig(), random.Random(0)), MeritTable(64), max_cells)
+    return Archive([root], RamFrontier(SearchConfig(), random.Random(0)), MeritTable(64), max_cells)
 
 
 def test_a_higher_score_then_a_shorter_route_replaces_a_cell():
@@ -90,10 +90,10 @@ def test_memory_is_bounded_and_the_start_and_the_best_stay():
     assert len(alive) < 300
 
 
-@pytest.mark.parametrize("rule", [Counts, Frontier])
+@pytest.mark.parametrize("rule", [Counts, PixelFrontier])
 def test_cells_are_drawn_by_their_present_weights(rule):
     selection = rule(SearchConfig(seen_power=1), random.Random(0))
-    cells = [Cell(*visit(key, score=key % 2), Route(), 1, 1, 1) for key in range(4)]
+    cells = [Cell(*visit(0), Route(), 1, key, key) for key in range(4)]
     for cell in cells:
         selection.enter(cell)
     cells[1].seen = 9  # a fall that the selection is not told of
@@ -105,7 +105,7 @@ def test_cells_are_drawn_by_their_present_weights(rule):
 
 
 def test_a_cell_is_favoured_until_its_items_get_as_far_as_others_have():
-    selection = Frontier(SearchConfig(), random.Random(0))
+    selection = RamFrontier(SearchConfig(), random.Random(0))
 
     def enter(items, x):
         cell = Cell(x, b"", Trail(), 0, 1, Place(0, 7, items, x, 80), Route())
@@ -120,7 +120,7 @@ def test_a_cell_is_favoured_until_its_items_get_as_far_as_others_have():
 
 
 def test_choosing_looks_at_a_few_cells_however_many_there_are():
-    class Watched(Frontier):
+    class Watched(RamFrontier):
         looks = 0
 
         def weight(self, cell):
@@ -134,3 +134,25 @@ def test_choosing_looks_at_a_few_cells_however_many_there_are():
     for _ in range(100):
         selection.choose().seen += 1
     assert selection.looks < 500
+
+
+def test_a_scene_full_of_cells_gets_no_more_rollouts_than_a_quiet_one():
+    selection = PixelFrontier(SearchConfig(), random.Random(0))
+    for key in range(1000):
+        selection.enter(Cell(*visit(key)._replace(area=2 if key < 5 else 4), Route()))
+    drawn = Counter(selection.choose().area for _ in range(1000))
+    assert drawn[2] == pytest.approx(500, abs=50)
+
+
+def test_leading_cells_pass_to_another_archive_unless_it_has_better():
+    ours, theirs = new_archive(), new_archive()
+    ours.absorb(ours.root, rollout(b"abc", visit(1, 5, 1), visit(2, 5, 2), visit(3, 0, 3)))
+    theirs.absorb(theirs.root, rollout(b"z", visit(2, 9)))
+    for cell in ours.take_leading():
+        theirs.adopt(visit(cell.key, *cell.trail[:2]), cell.route)
+    assert {key: cell.route.actions() for key, cell in theirs.cells.items()} == {
+        0: b"",
+        1: b"a",
+        2: b"z",
+    }
+    assert not ours.take_leading()

@@ -5,7 +5,7 @@ import pytest
 
 import joyride
 from helpers import TINY, call, curve, searched, summary
-from joyride.actors.route_task import POINT_PAY, RouteTask
+from joyride.actors.route_task import LEAST_CHARGE, POINT_PAY, RouteTask
 from joyride.config import GameConfig, RouteConfig
 from joyride.envs import make_exact_game
 from joyride.explore.curriculum import AHEAD, MOST_WEIGHT, Curriculum
@@ -37,7 +37,7 @@ def lesson(search):
     )
     curriculum, findings = Curriculum(LOCATOR), []
     guide = Guide(findings.append)
-    task = RouteTask(make_exact_game(RULES), search.profile, LOCATOR, guide, CONFIG, 0)
+    task = RouteTask(make_exact_game(RULES), search.profile, LOCATOR, guide, CONFIG, 1.0, 0)
     guide.follow(curriculum.set_route(make_exact_game(RULES), search.profile, last.route.actions()))
     guide.follow(curriculum.plan()._replace(weights=[]))
     task.restart()
@@ -83,7 +83,7 @@ def test_a_death_ends_an_episode_and_a_stall_only_cuts_it(
     monkeypatch.setattr(guide, "note_outcome", lambda *outcome: outcomes.append(outcome))
     steps = (task.step(task.game.spec.actions.index(action)) for _ in range(CONFIG.patience + 2))
     assert next(step for step in steps if step[1]) == (
-        0 if cut else -CONFIG.failure_penalty,
+        0 if cut else -CONFIG.failure_penalty * LEAST_CHARGE,
         True,
         cut,
     )
@@ -94,10 +94,32 @@ def test_stages_come_into_play_as_earlier_ones_are_mastered(lesson):
     curriculum, _, _ = lesson
     assert len(curriculum.stages) > AHEAD
     assert curriculum.plan().weights[: AHEAD + 1] == [MOST_WEIGHT] * AHEAD + [0]
-    curriculum.absorb(Findings([], Counter({(curriculum.stages[0], "passed"): 200})))
+    curriculum.absorb(Findings([], Counter({(curriculum.stages[0], "passed"): 200}), []))
     weights = curriculum.plan().weights
     assert curriculum.mastered() == 1
     assert 0 < weights[0] < 0.1 < weights[AHEAD]
+
+
+def test_where_most_attempts_stall_the_way_on_is_doubted(lesson):
+    curriculum, _, guide = lesson
+    node = max(guide.distances, key=guide.distances.get)
+
+    def distance_after(outcome):
+        stage = curriculum.stages[0]
+        curriculum.absorb(Findings([], Counter({(stage, outcome): 200}), [(stage, node)] * 10))
+        plan = curriculum.plan()
+        return plan.distances[plan.nodes == node].item()
+
+    assert distance_after("passed") == guide.distances[node] < distance_after("stalled")
+
+
+def test_a_policy_that_catches_up_sends_the_search_on(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(Curriculum, "caught_up", lambda _: True)
+    options = TINY | {"single_process": True, "max_frames": 1200, "search_share": 0.15}
+    joyride.train(game="Alien", method="go-explore", steps="16k", run_dir=tmp_path, **options)
+    before, after = capsys.readouterr().out.split("Searching on.", 1)
+    assert "Training on a route" in before
+    assert "Training on a route" in after
 
 
 def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):

@@ -6,11 +6,14 @@ import torch
 
 import joyride
 from helpers import CueGame, summary
-from joyride.actors.buffers import Pool
+from joyride.actors.buffers import Layout, Pool
 from joyride.config import LearnerConfig
+from joyride.learner.batch import Batch
 from joyride.learner.learner import MOST_FAILED_UPDATES, Learner
 from joyride.networks.policy import Policy
+from joyride.networks.team import Team
 from joyride.predictor.inference import Inference
+from joyride.rewards.streams import Stream
 
 SPEC = CueGame().spec
 CONFIG = LearnerConfig(batch=32, minibatch=16)
@@ -19,11 +22,11 @@ DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 def make_learner(device, state=None, config=CONFIG):
     torch.manual_seed(0)
-    return Learner(Policy(SPEC, config).to(device), SPEC, config, 0, state)
+    return Learner(Policy(SPEC, config).to(device), SPEC, config, [Stream(0.9)], Team(), 0, state)
 
 
 def update(learner, reward=1.0):
-    rng, unrolls = np.random.default_rng(0), Pool(SPEC, 1, 8, 4)[0]
+    rng, unrolls = np.random.default_rng(0), Pool(SPEC, Layout(1, 8, 4))[0]
     unrolls.frames[:] = rng.integers(256, size=unrolls.frames.shape)
     unrolls.sources[:] = rng.integers(len(unrolls.frames), size=unrolls.sources.shape)
     unrolls.actions[:] = rng.integers(2, size=unrolls.actions.shape)
@@ -33,7 +36,9 @@ def update(learner, reward=1.0):
         True,
     )
     frames = torch.from_numpy(unrolls.frames).to(learner.device)
-    return learner.update(unrolls, frames, np.full((8, 4), 0.9, np.float32), 1 - CONFIG.decay / 2)
+    unrolls = unrolls._replace(rewards=unrolls.rewards[..., None])
+    learner.count(32)
+    return learner.update(Batch(unrolls, frames, 1 - CONFIG.decay / 2, 32))
 
 
 def weights(learner):
@@ -45,7 +50,7 @@ def weights(learner):
 def test_a_task_that_pays_only_at_its_last_step_is_learned(
     method, correction, device, tmp_path, monkeypatch
 ):
-    for module in ("actors.actor", "runtime.assembly"):
+    for module in ("actors.actor", "runtime.resolve"):
         monkeypatch.setattr(f"joyride.{module}.make_game", CueGame)
     sizes = {"batch": 256, "minibatch": 256 if method == "a3c" else 64, "unroll": 8}
     run = joyride.train(
@@ -98,8 +103,8 @@ def test_predictions_follow_the_published_weights_at_any_batch_size(device):
     inference.stacks[:] = np.random.default_rng(0).integers(256, size=inference.stacks.shape)
     for version, count in enumerate((1, 7, 40)):
         reference = copy.deepcopy(learner.policy).cpu()
-        logits, values = reference(torch.from_numpy(inference.stacks[:count]).flatten(1, 2))
-        expected = torch.cat([logits.softmax(1), values[:, None]], 1).detach().numpy()
+        (logits,), values, *_ = reference(torch.from_numpy(inference.stacks[:count]).flatten(1, 2))
+        expected = torch.cat([logits.softmax(1), values], 1).detach().numpy()
         assert inference(count) == pytest.approx(expected, abs=2e-3)
         assert inference.version == version
         update(learner)

@@ -3,9 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from joyride.learner.returns import advantages_and_returns
+from joyride.learner import returns as module
 
 seeds, lengths = st.integers(0, 10**6), st.integers(1, 12)
+
+
+def advantages_and_returns(rewards, *others, idle=False):
+    return module.advantages_and_returns(rewards, *others, np.broadcast_to(idle, rewards.shape))
 
 
 def episode(seed, steps):
@@ -55,3 +59,10 @@ def test_a_time_out_bootstraps_from_its_final_observation_and_no_further():
     mask = np.array([[1.0], [0.0], [1.0]])
     _, returns = advantages_and_returns(rewards, np.full((3, 1), 0.5), values, mask, 1.0)
     assert returns[0, 0] == 1 + 0.5 * 10
+
+
+def test_a_jump_is_judged_by_its_landing_whatever_the_values_in_the_air():
+    rewards, values = np.array([[0.0], [0.0], [8.0]]), np.array([[0.0], [99.0], [-99.0], [0.0]])
+    everything = np.full((3, 1), 0.5), values, np.ones((3, 1)), 0.0
+    advantages, _ = advantages_and_returns(rewards, *everything, idle=[[False], [True], [True]])
+    assert advantages[0, 0] == 0.25 * 8

@@ -45,10 +45,35 @@ def test_each_background_gets_a_scene_and_only_what_is_in_front_of_it_remains():
 @pytest.mark.parametrize("model", BODIES)
 @pytest.mark.parametrize("frame", [(1, 84, 84), (3, 36, 36), (1, 64, 64)])
 def test_every_body_takes_every_frame_in_either_precision(model, frame):
-    policy = Policy(Spec(("a", "b", "c"), frame, 2, (210, 160)), LearnerConfig(model=model))
+    config = LearnerConfig(model=model, glimpse=frame[0] == 1)
+    policy = Policy(Spec(("a", "b", "c"), frame, 2, (210, 160)), config)
     stacks = frames(5, 2 * frame[0], *frame[1:])
-    logits, values = policy(stacks)
-    assert (logits.shape, values.shape) == ((5, 3), (5,))
-    policy.precision = torch.bfloat16
+    (logits,), values, *_ = policy(stacks)
+    assert (logits.shape, values.shape) == ((5, 3), (5, 1))
+    policy.encoder.precision = torch.bfloat16
     for twin in (policy, policy.for_inference()):
-        assert (twin(stacks)[0] - logits).norm() < 0.1 * logits.norm()
+        assert (twin(stacks).actions.logits - logits).norm() < 0.1 * logits.norm()
+
+
+@pytest.mark.parametrize("memory", ["gru", "lstm"])
+def test_a_sequence_at_once_is_its_steps_in_turn_and_a_new_episode_forgets(memory):
+    policy = Policy(Spec(("a", "b"), (1, 36, 36), 1, (36, 36)), LearnerConfig(memory=memory))
+    stacks, fresh = frames(4, 2, 1, 36, 36), torch.tensor([[0, 0], [0, 0], [0, 1], [0, 0]]).bool()
+    state = start = torch.randn(2, policy.memory_size)
+    values = []
+    for step, clear in zip(stacks, fresh, strict=True):
+        _, value, state, _ = policy(step, state * ~clear[:, None])
+        values.append(value)
+    whole = policy(stacks.flatten(0, 1), start, fresh)
+    assert torch.allclose(whole.values, torch.cat(values), atol=1e-6)
+    changed = (policy(stacks.flatten(0, 1), -start, fresh).memory != whole.memory).any(1)
+    assert changed.tolist() == [True, False]
+
+
+def test_two_frames_leaves_out_the_middle_of_the_stack():
+    policy = Policy(Spec(("a", "b"), (3, 36, 36), 4, (36, 36)), LearnerConfig(two_frames=True))
+    stacks = frames(1, 12, 36, 36).repeat(5, 1, 1, 1)
+    for frame in range(4):
+        stacks[frame + 1, 3 * frame + 1] ^= 255
+    first, *others = (policy(stack[None]).values.item() for stack in stacks)
+    assert [value == first for value in others] == [False, True, True, False]

@@ -1,31 +1,57 @@
 import csv
 
+import numpy as np
 import pytest
 
 import joyride
 from helpers import TINY, CueGame
-from joyride.actors.buffers import Pool
-from joyride.config import RewardConfig
+from joyride.actors.buffers import Layout, Pool
+from joyride.config import UserError
 from joyride.learner.learner import Learner
-from joyride.rewards.modifiers import make_modifiers
+from joyride.networks.team import Team
+from joyride.rewards.chain import Chain
+from joyride.rewards.modifiers import Clip, LifePenalty, Normalise, Scale
 
 
-@pytest.mark.parametrize(("clip", "expected"), [(1, [0.5, -2.5, 0]), (0, [50, -3.5, 0])])
-def test_clip_then_scale_then_life_penalty(clip, expected):
-    unrolls = Pool(CueGame().spec, 1, 3, 1)[0]
+def blank(steps, games):
+    return Pool(CueGame().spec, Layout(1, steps, games))[0]
+
+
+def test_each_modifier_sees_what_the_one_before_returned():
+    unrolls = blank(3, 1)
     unrolls.rewards[:, 0], unrolls.lives_lost[:, 0] = [100, -3, 0], [False, True, False]
-    for modifier in make_modifiers(RewardConfig(clip, reward_scale=0.5, life_penalty=2)):
-        unrolls = unrolls._replace(rewards=modifier(unrolls))
-    assert unrolls.rewards[:, 0].tolist() == expected
+    chain = Chain({"a": Clip(1), "b": Scale(0.5), "c": LifePenalty(2)}, False, {})
+    assert chain(unrolls).rewards.ravel().tolist() == [0.5, -2.5, 0]
+
+
+def test_rewards_of_a_wrong_shape_name_their_modifier():
+    with pytest.raises(UserError, match=r"mine:Flat returned rewards of \(6,\), not \(3, 2\)"):
+        Chain({"mine:Flat": lambda u: u.rewards.ravel()}, False, {})(blank(3, 2))
+
+
+def test_returns_are_discounted_over_each_games_own_time():
+    normalise, unrolls, rng = Normalise(0.9, Team()), blank(4, 3), np.random.default_rng(0)
+    histories = {7: [], 8: []}
+    for games in ([7, 8, 7], [8, 8, 7]):  # a game can fill two columns of a batch
+        unrolls.games[0], unrolls.rewards[:] = games, rng.random((4, 3))
+        result = normalise(unrolls)
+        for column, game in enumerate(games):
+            histories[game] += unrolls.rewards[:, column].tolist()
+        sums = [
+            sum(0.9 ** (t - s) * history[s] for s in range(t + 1))
+            for history in histories.values()
+            for t in range(len(history))
+        ]
+        assert result == pytest.approx(unrolls.rewards / np.std(sums))
 
 
 def test_lives_shape_training_and_leave_the_score_alone(tmp_path, monkeypatch):
     seen, update = [], Learner.update
 
-    def spy(self, unrolls, frames, discounts, progress):
-        assert ((discounts == 0) == unrolls.lives_lost).all()
-        seen.extend(unrolls.rewards[unrolls.lives_lost])
-        return update(self, unrolls, frames, discounts, progress)
+    def spy(self, batch):
+        assert (batch.unrolls.terminals == batch.unrolls.lives_lost).all()
+        seen.extend(batch.unrolls.rewards[batch.unrolls.lives_lost])
+        return update(self, batch)
 
     monkeypatch.setattr(Learner, "update", spy)
     shaping = {"reward_scale": 0.01, "life_penalty": 7, "end_on_life_loss": True}

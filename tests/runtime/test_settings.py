@@ -30,7 +30,8 @@ def test_values_as_people_write_them(name, typed, value):
         {"steps": -1}, {"steps": 0}, {"steps": "2.5"}, {"steps": "lots"}, {"time": "1:30"},
         {"actors": 10**6}, {"actors": True}, {"gamma": "nan"}, {"gamma": 1.5}, {"gamma": "0,9"},
         {"colour": "yes"}, {"model": "huge"}, {"game": 3}, {"learning_rat": 1}, {"frame_size": 50},
-        {"minibatch": 4096}, {"cells": "ram"}, {"batch": 2**20, "frame_size": 160, "colour": True},
+        {"minibatch": 4096}, {"cells": "ram"}, {"buttons": "A,B"}, {"reward": [1]},
+        {"batch": 2**20, "frame_size": 160, "colour": True},
     ],
 )  # fmt: skip
 def test_a_wrong_setting_is_refused_by_name_and_nothing_is_made(wrong, tmp_path):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import signal
 import subprocess
 
@@ -9,58 +10,24 @@ import psutil
 import pytest
 
 import joyride
-from helpers import TINY, command, summary, wait_for
+from helpers import TINY, Run, command, running, summary, wait_for
 from joyride.config import UserError
 from joyride.runtime import checkpoints
 
 
-class Run:
-    def __init__(self, folder, **settings):
-        self.folder, self.log = folder / "run", folder / "log"
-        settings = (
-            TINY | {"game": "Pong", "actors": 2, "time": "3m", "checkpoint_every": 0.5} | settings
-        )
-        with self.log.open("w") as log:
-            self.process = psutil.Popen(
-                command("train.py", run_dir=self.folder, log_every=0.2, **settings),
-                stdout=log,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
-
-    def steps(self):
-        return summary(self.folder)["steps"] if (self.folder / "summary.json").exists() else 0
-
-    def wait_for_progress(self):
-        before = self.steps()
-        wait_for(lambda: self.steps() > before + 500 or self.process.poll() is not None)
-        assert self.process.poll() is None, self.log.read_text()
-
-    def actors(self):
-        found = []
-        for child in self.process.children():
-            with contextlib.suppress(psutil.Error):
-                found += [child] * ("spawn_main" in " ".join(child.cmdline()))
-        return found
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.wait()
-
-
-def running(process):
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False
-
-
-@pytest.mark.parametrize(("method", "stop"), [("ppo", signal.SIGINT), ("search", signal.SIGTERM)])
-def test_killed_and_frozen_actors_are_replaced_and_a_signal_saves(method, stop, tmp_path):
-    with Run(tmp_path, method=method, frozen_after=4) as run:
+@pytest.mark.parametrize(
+    ("settings", "stop"),
+    [
+        ({"method": "ppo"}, signal.SIGINT),
+        ({"method": "search"}, signal.SIGTERM),
+        ({"method": "go-explore", "game": "Alien", "search_share": 0.001}, signal.SIGINT),
+        ({"method": "rnd", "warm_up": 10, "memory": "gru"}, signal.SIGTERM),
+        ({"method": "preferences", "teacher": "synthetic", "labels": 50}, signal.SIGINT),
+    ],
+    ids=lambda value: value["method"] if isinstance(value, dict) else value.name,
+)
+def test_killed_and_frozen_actors_are_replaced_and_a_signal_saves(settings, stop, tmp_path):
+    with Run(tmp_path, frozen_after=4, **settings) as run:
         run.wait_for_progress()
         killed, frozen = run.actors()
         assert len(killed.cpu_affinity()) == 1
@@ -128,3 +95,44 @@ def test_an_exception_in_a_thread_ends_the_run_with_a_checkpoint(tmp_path, monke
     with pytest.raises(ZeroDivisionError):
         joyride.train(game="Pong", run_dir=tmp_path, actors=1, **TINY)
     assert checkpoints.latest(tmp_path)
+
+
+def test_a_second_ctrl_c_does_not_wait_for_a_stuck_trainer(tmp_path):
+    (tmp_path / "stuck.py").write_text(
+        "import time\nclass Stuck:\n    def __init__(self, spec): pass\n"
+        "    def __call__(self, unrolls): print('stuck now', flush=True); time.sleep(600)\n"
+    )
+    with Run(tmp_path, actors=1, checkpoint_every=600, reward=f"{tmp_path}/stuck.py:Stuck") as run:
+        wait_for(lambda: "stuck now" in run.log.read_text())
+        actors = run.actors()
+        run.process.send_signal(signal.SIGINT)
+        with pytest.raises(psutil.TimeoutExpired):
+            run.process.wait(1)
+        run.process.send_signal(signal.SIGINT)
+        assert run.process.wait(10) == 130
+        wait_for(lambda: not any(map(running, actors)), 5)
+
+
+def with_small_disk(folder, size, arguments):
+    """Run a command that sees a folder as a disk of its own."""
+    if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:
+        pytest.skip("no mount namespaces")
+    script = f"mount -t tmpfs -o size={size} none {shlex.quote(str(folder))} && {arguments}"
+    return subprocess.run(["unshare", "-rm", "sh", "-c", script], capture_output=True, text=True)
+
+
+def test_a_pool_larger_than_dev_shm_works(tmp_path):
+    sizes = {"group_size": 4, "unroll": 64, "batch": 256, "frame_size": 160, "colour": True}
+    train = command("train.py", game="Pong", steps=256, run_dir=tmp_path, **TINY | sizes)
+    result = with_small_disk("/dev/shm", "64m", shlex.join(train))  # the frames take 125 MB
+    assert result.returncode == 0, result.stderr
+    assert summary(tmp_path)["steps"] >= 256
+
+
+def test_a_disk_that_fills_ends_the_run_with_the_cause_and_a_checkpoint_that_plays(tmp_path):
+    often = {"checkpoint_every": 0.5, "keep_checkpoints": 99, "actors": 1, "max_frames": 10**5}
+    train = command("train.py", game="Pong", time="2m", run_dir=tmp_path, **TINY, **often)
+    play = command("play.py", checkpoint=tmp_path, json=True, episodes=1, max_frames=100)
+    result = with_small_disk(tmp_path, "30m", f"! {shlex.join(train)} && {shlex.join(play)}")
+    assert result.stderr.splitlines()[-1] == "Error: [Errno 28] No space left on device"
+    assert '"scores": [0.0]' in result.stdout

@@ -75,7 +75,9 @@ def test_init_starts_a_new_run_from_trained_weights(pong, tmp_path):
         new = learned(joyride.train(**start | {"game": game}, run_dir=tmp_path / game))
         assert new["steps"] < 200
         assert torch.allclose(
-            new["policy"]["dense.weight"], learned(pong)["policy"]["dense.weight"], atol=1e-6
+            new["policy"]["encoder.dense.weight"],
+            learned(pong)["policy"]["encoder.dense.weight"],
+            atol=1e-6,
         )
     with pytest.raises(UserError, match="model is"):
         joyride.train(**start, model="impala", run_dir=tmp_path / "c")

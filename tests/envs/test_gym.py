@@ -1,0 +1,66 @@
+import json
+
+import pytest
+
+import joyride
+from helpers import TINY, TOYS, call, summary
+from joyride.config import UserError
+from joyride.envs.names import game_name
+
+SERIAL = {"single_process": True, "device": "cpu"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ("cartpole", "CartPole-v1"), (" CartPole-v0", "CartPole-v0"), ("Blackjack", "Blackjack"),
+        ("Blackjack-v1", "Blackjack-v1"), ("airstriker-genesis", "Airstriker-Genesis-v0"),
+    ],
+)  # fmt: skip
+def test_names(typed, name):
+    assert game_name(typed) == name
+
+
+def test_cartpole_is_learned_played_recorded_and_exported(tmp_path):
+    assert call("train.py", tmp_path, game="CartPole-v1", steps="30k", device="cpu").returncode == 0
+    result = call("play.py", tmp_path, json=True, record="a.gif")
+    assert json.loads(result.stdout)["mean"] > 100  # random play gets 22
+    assert (tmp_path / "a.gif").stat().st_size > 5000
+    joyride.load(next((tmp_path / "runs").iterdir())).export(tmp_path / "a.pt2")
+    assert (tmp_path / "a.pt2").exists()
+
+
+def test_continuous_actions_are_learned_from_pictures(tmp_path):
+    small = {"frame_size": 36, "frame_stack": 1, "batch": 128, "minibatch": 64, "unroll": 8}
+    joyride.train(game=f"{TOYS}:Aim-v0", steps="10k", run_dir=tmp_path, **small, **SERIAL)
+    assert joyride.load(tmp_path, [str(TOYS)]).evaluate(greedy=True)["mean"] > -8  # blind: -20
+
+
+@pytest.mark.parametrize(("memory", "solved"), [("none", False), ("gru", True), ("lstm", True)])
+def test_only_a_recurrent_network_solves_a_memory_task(memory, solved, tmp_path):
+    sizes = {"unroll": 8, "batch": 256, "minibatch": 128, "epochs": 2}
+    correction = "vtrace" if memory == "lstm" else "clip"
+    joyride.train(
+        game=f"{TOYS}:Recall-v0", memory=memory, correction=correction, steps="12k",
+        run_dir=tmp_path, **sizes, **SERIAL,
+    )  # fmt: skip
+    score = joyride.load(tmp_path, [str(TOYS)]).evaluate(episodes=100)["mean"]
+    assert score > 0.95 if solved else score < 0.65
+    assert summary(tmp_path)["steps"] >= 12_000
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"game": f"{TOYS}:Switches-v0"}, "MultiBinary.*not supported"),
+        ({"game": f"{TOYS}:Words-v0"}, "no fixed size"),
+        ({"game": f"{TOYS}:Lok-v0"}, "Lok"),
+        ({"game": "nowhere:Lock-v0"}, "no module nowhere"),
+        ({"game": "CartPole-v1", "method": "search"}, "cannot be searched"),
+        ({"game": "CartPole-v1", "sticky": 0.1}, "sticky is only for"),
+    ],
+)
+def test_what_is_unsupported_is_refused_with_the_reason(settings, reason, tmp_path):
+    with pytest.raises(UserError, match=reason):
+        joyride.train(run_dir=tmp_path / "run", **TINY, **settings)
+    assert not (tmp_path / "run").exists()

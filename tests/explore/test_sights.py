@@ -1,0 +1,35 @@
+import numpy as np
+
+from helpers import searched
+from joyride.explore.cells import NOVEL
+from joyride.explore.sights import Sights
+
+
+def screen(player, enemy):
+    gray = np.zeros((64, 64), np.uint8)
+    gray[8:16, player : player + 8], gray[40:48, enemy : enemy + 8] = 100, 200
+    return gray
+
+
+def test_a_new_pairing_of_old_places_is_no_news_until_the_score_is_higher():
+    sights = Sights()
+    for gray in (screen(0, 0), screen(16, 16)):
+        sights.record(sights.new_in(gray, -5), -5, 1)
+    assert not len(sights.new_in(screen(0, 16), -5))
+    assert len(sights.new_in(screen(32, 16), -5)) == 1
+    assert len(sights.new_in(screen(0, 16), -4)) == 64
+
+
+def test_glimpses_add_up():
+    sights, left = Sights(), []
+    for _ in range(3):
+        left.append(len(news := sights.new_in(screen(0, 0), 0)))
+        sights.record(news, 0, 0.5)
+    assert left == [64, 64, 0]
+
+
+def test_new_sights_make_cells_mostly_where_the_player_is_in_control():
+    cells = searched(4000, cells="pixels").archive.cells.values()
+    novel, plain = ([bool(c.place) for c in cells if c.area & NOVEL == bit] for bit in (1, 0))
+    assert len(novel) > 10
+    assert np.mean(novel) > np.mean(plain) + 0.1  # a place is only known on the ground

@@ -1,0 +1,68 @@
+"""Small Gymnasium environments, named on the command line as a user's own would be."""
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+
+class Recall(gym.Env):
+    """Shows a cue once. Some steps later, the action that matches it pays."""
+
+    observation_space, action_space = spaces.Box(-1, 1, (2,)), spaces.Discrete(2, start=5)
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cue, self.left = int(self.np_random.integers(2)), 5
+        return np.array([2 * self.cue - 1, 0], np.float32), {}
+
+    def step(self, action):
+        self.left -= 1
+        reward = self.left == 0 and action == 5 + self.cue
+        return np.array([0, self.left == 1], np.float32), reward, self.left == 0, False, {}
+
+
+class Lock(gym.Env):
+    """Pays once, for twelve right actions in a row. A wrong one ends the game."""
+
+    LENGTH = 12
+    observation_space, action_space = spaces.Discrete(LENGTH + 1), spaces.Discrete(4)
+
+    def reset(self, seed=None, options=None):
+        self.place = 0
+        return self.place, {}
+
+    def step(self, action):
+        right = action == (self.place**2 + self.place // 3) % 4
+        self.place += right
+        opened = self.place == self.LENGTH
+        return self.place, opened, opened or not right, False, {}
+
+
+class Aim(gym.Env):
+    """Shows a bright column in a picture, and pays for an action near its place."""
+
+    observation_space = spaces.Box(0, 255, (48, 64, 3), np.uint8)
+    action_space = spaces.Box(0, 64, (1,))
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.target, picture = int(self.np_random.choice([8, 48])), np.zeros((48, 64, 3), np.uint8)
+        picture[:, self.target : self.target + 8] = 255
+        self.picture = picture
+        return picture, {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        return self.picture, -abs(action[0] - self.target), True, False, {}
+
+
+class Switches(Lock):
+    action_space = spaces.MultiBinary(3)
+
+
+class Words(Lock):
+    observation_space = spaces.Sequence(spaces.Discrete(3))
+
+
+for toy in (Recall, Lock, Aim, Switches, Words):
+    gym.register(f"{toy.__name__}-v0", toy)
