@@ -3,12 +3,16 @@ from collections.abc import Callable
 
 from joyride.runtime.machine import processor_name, usable_cores
 
-from . import acting, adjuster, search, training
+from . import acting, adjuster, commands, loops, other_games, ranks, search, training
 from .harness import Options
 
 BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "training": training.run,
     "acting": acting.run,
+    "loops": loops.run,
+    "commands": commands.run,
+    "other-games": other_games.run,
+    "ranks": ranks.run,
     "adjuster": adjuster.run,
     "search": search.run,
 }

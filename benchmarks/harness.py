@@ -1,4 +1,4 @@
-"""Running Joyride through its command line, running a loop on every core, and printing ratios."""
+"""Running Joyride's command line, a peer, or a loop on every core, and printing ratios."""
 
 import json
 import multiprocessing
@@ -16,6 +16,9 @@ from joyride.envs import make_game
 from joyride.runtime.machine import usable_cores
 
 ROOT = Path(__file__).parent.parent
+PEERS = Path(__file__).parent / "peers"
+VECTORS = ("AtariVectorEnv", "EnvPool")
+START_UP = 8  # seconds that a run is given on top, and that its rate leaves out
 Loop = Callable[[str], Callable[[], int]]  # from a game to a call that makes some steps
 
 
@@ -35,6 +38,20 @@ def train(folder: Path | None = None, **settings: object) -> dict[str, Any]:
             command.append(f"--{flag}" if isinstance(value, bool) else f"--{flag}={value}")
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return json.loads((folder / "summary.json").read_text())
+
+
+def peer(options: Options, script: str, *arguments: object) -> float:
+    """The number that a script in peers/ prints, in an environment that is made on first use."""
+    python, home = options.peer_python, ROOT / ".peers" / "sb3"
+    if not python:
+        python, wanted = str(home / "bin/python"), PEERS / "sb3.txt"
+        if not (done := home / "done").exists() or done.read_text() != wanted.read_text():
+            subprocess.run([sys.executable, "-m", "venv", home], check=True)
+            subprocess.run([home / "bin/pip", "install", "-q", "-r", wanted], check=True)
+            done.write_text(wanted.read_text())
+    return float(
+        subprocess.check_output([python, PEERS / script, *map(str, arguments)]).split()[-1]
+    )
 
 
 def on_every_core(loop: Loop, game: str, seconds: float) -> float:

@@ -42,6 +42,7 @@ class Archive:
         for key in rollout.seen:
             if cell := self.cells.get(key):
                 cell.seen += 1
+        self._selection.note(start, rollout.scenes)
         route, taken = start.route, 0
         for visit in rollout.visits:
             known = self.cells.get(visit.key)

@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numba
 import numpy as np
@@ -11,8 +11,13 @@ from ..envs.game import Pixels
 from .sights import Buckets, Sights, scene_of
 from .trail import Tracker
 
-NO_NEWS = np.empty(0, np.uint32)
 NOVEL = 1  # the bit of a pixel cell's area that says that it showed a new sight
+
+
+class Look(NamedTuple):
+    key: int | None  # of the cell that the game is in; None if this is no state to return to
+    scene: int = 0
+    news: Buckets = np.empty(0, np.uint32)  # new sights, which make it a cell of its own
 
 
 class Cells(Protocol):
@@ -22,14 +27,10 @@ class Cells(Protocol):
 
     def dying(self, tracker: Tracker) -> bool: ...
 
-    def key(self, tracker: Tracker) -> int | None:
-        """The cell that the game is in, or None if this is no state to return to."""
-
     def standing(self, tracker: Tracker) -> tuple[float, int]:
         """How far along in the game this is, and its area: a spot or a scene, with any items."""
 
-    def news(self, tracker: Tracker, sights: Sights) -> Buckets:
-        """The new sights on the screen. They make it a cell of its own."""
+    def look(self, tracker: Tracker, sights: Sights) -> Look: ...
 
 
 def digest(data: bytes) -> int:
@@ -63,8 +64,8 @@ class RamCells:
         x, y = t.position or (0, 0)
         return progress, digest(b"%d " * 4 % (t.level, t.room, x // 16, y // 16))
 
-    def news(self, t: Tracker, sights: Sights) -> Buckets:
-        return NO_NEWS
+    def look(self, t: Tracker, sights: Sights) -> Look:
+        return Look(self.key(t))
 
 
 @dataclass(frozen=True)
@@ -80,13 +81,18 @@ class PixelCells:
         return t.life_lost
 
     def key(self, t: Tracker) -> int:
-        return digest(_shrink(t.game.gray_screen(), self.height, self.width, self.depth).tobytes())
+        return self._key(t.game.gray_screen())
+
+    def _key(self, gray: Pixels) -> int:
+        return digest(_shrink(gray, self.height, self.width, self.depth).tobytes())
 
     def standing(self, t: Tracker) -> tuple[float, int]:
-        return t.score, digest(b"%d" % scene_of(t.game.gray_screen())) & ~NOVEL
+        return t.score, scene_of(t.game.gray_screen())
 
-    def news(self, t: Tracker, sights: Sights) -> Buckets:
-        return sights.new_in(t.game.gray_screen(), t.score)
+    def look(self, t: Tracker, sights: Sights) -> Look:
+        gray = t.game.gray_screen()
+        scene = scene_of(gray)
+        return Look(self._key(gray), scene, sights.new_in(gray, scene, t.score))
 
     def scaled(self, notches: int) -> "PixelCells":
         """Finer cells for positive `notches`, coarser for negative."""

@@ -45,6 +45,7 @@ class Rollout(NamedTuple):
     died: bool
     capped: bool  # it was cut for overstaying in a bonus room
     probes: int = 0  # steps that were played besides its actions
+    scenes: tuple[int, ...] = ()
 
 
 def visit_here(key: int, tracker: Tracker, cells: Cells, codec: StateCodec) -> Visit:
@@ -74,7 +75,7 @@ class Explorer:
 
     def _roll_out(self, cells: Cells, codec: StateCodec, rng: random.Random) -> Rollout:
         game, tracker, choices = self.game, self._tracker, len(self.game.spec.actions)
-        actions, visits = bytearray(), []
+        actions, visits, scenes = bytearray(), [], set()
         scores: dict[int, float] = {}  # a later visit is only better if it has scored since
         action, died = rng.randrange(choices), False
         length = patience = self._config.rollout
@@ -86,9 +87,11 @@ class Explorer:
             died = cells.dying(tracker) or game.ended()
             if died or tracker.farming:
                 break
-            if (key := cells.key(tracker)) is None:
+            key, scene, news = cells.look(tracker, self._merits.sights)
+            if key is None:
                 continue
-            news, best = cells.news(tracker, self._merits.sights), self._merits.get(key)
+            scenes.add(scene)
+            best = self._merits.get(key)
             again = key in scores and scores[key] >= tracker.score
             better = not again and merit(tracker.trail()) > best
             scores[key] = tracker.score
@@ -102,7 +105,9 @@ class Explorer:
             for visit, news in visits
             if visit.trail.steps + cells.margin <= tracker.steps
         ]
-        return Rollout(bytes(actions), set(scores), alive, died, tracker.farming, self._probes)
+        return Rollout(
+            bytes(actions), set(scores), alive, died, tracker.farming, self._probes, tuple(scenes)
+        )
 
     def _with_news(
         self, visit: Visit, news: Buckets, codec: StateCodec, rng: random.Random

@@ -12,7 +12,7 @@ from .cells import NOVEL
 from .race import Race
 
 EDGE_BONUS = 200  # each new set of items has to cross the same gates, and few cells are at one
-NOVEL_BONUS = 4
+NOVEL_BONUS = 6
 
 
 class Selection(ABC):
@@ -26,6 +26,9 @@ class Selection(ABC):
     def enter(self, cell: Cell) -> None:
         """Take in a cell that is new, or whose weight has risen."""
         self._race.enter(cell)
+
+    def note(self, start: Cell, scenes: tuple[int, ...]) -> None:  # noqa: B027
+        """Take in the scenes that a rollout passed through."""
 
     def choose(self) -> Cell:
         cell = self._race.draw()
@@ -110,7 +113,6 @@ class Heat:
     progress: float
     area: int
     cells: Race[Cell]
-    chosen: int = 0
     ticket: int = 0
 
 
@@ -121,16 +123,21 @@ class PixelFrontier(Selection):
         super().__init__(config, rng)
         self._ranks = Ranks()
         self._heats: dict[tuple[float, int], Heat] = {}
+        # Rollouts through each scene at each score. The scenes of a room that flickers share them.
+        self._effort: Counter[tuple[float, int]] = Counter()
         self._final = Race(self._heat_weight, rng)
 
     def weight(self, cell: Cell) -> float:
         return _freshness(cell) * self._standing(cell)
 
     def _standing(self, of: Cell | Heat) -> float:
-        return (NOVEL_BONUS if of.area & NOVEL else 1) / self._ranks.of(of.progress) ** 2
+        return (NOVEL_BONUS if of.area & NOVEL else 1) / self._ranks.of(of.progress) ** 4
 
     def _heat_weight(self, heat: Heat) -> float:
-        return self._standing(heat) ** 2 / (1 + heat.chosen) ** 2
+        return self._standing(heat) / (1 + self._effort[heat.progress, heat.area & ~NOVEL]) ** 2
+
+    def note(self, start: Cell, scenes: tuple[int, ...]) -> None:
+        self._effort.update((start.progress, scene) for scene in scenes)
 
     def enter(self, cell: Cell) -> None:
         self._ranks.add(cell.progress)
@@ -144,7 +151,7 @@ class PixelFrontier(Selection):
     def choose(self) -> Cell:
         while heat := self._final.draw():
             if cell := heat.cells.draw():
-                heat.chosen += 1
+                self._effort[heat.progress, heat.area & ~NOVEL] += 1
                 return cell
             heat.ticket = 0
             del self._heats[heat.progress, heat.area]

@@ -27,9 +27,9 @@ class Sights:
     def __init__(self) -> None:
         self._scores = RawArray("d", BUCKETS)
 
-    def new_in(self, gray: Pixels, score: float) -> Buckets:
+    def new_in(self, gray: Pixels, scene: int, score: float) -> Buckets:
         """The sights of a screen that have never been seen at so high a score."""
-        return _new_sights(gray, np.frombuffer(self._scores), score + RAISED)
+        return _new_sights(gray, scene, np.frombuffer(self._scores), score + RAISED)
 
     def still_new(self, sights: Buckets, score: float) -> Buckets:
         return sights[np.frombuffer(self._scores)[sights] < score + RAISED]
@@ -41,20 +41,20 @@ class Sights:
 
 
 @numba.njit(cache=True)
-def scene_of(gray: Pixels) -> np.uint64:
-    """A bit for each of 64 grays that the screen holds. Most rooms differ in this."""
-    scene = np.uint64(0)
+def scene_of(gray: Pixels) -> int:
+    """An even number for the set of grays that the screen holds. Most rooms differ in this."""
+    grays = np.uint64(0)
     for y in range(0, gray.shape[0], 2):
         for x in range(0, gray.shape[1], 2):
-            scene |= np.uint64(1) << np.uint64(gray[y, x] >> 2)
-    return scene
+            grays |= np.uint64(1) << np.uint64(gray[y, x] >> 2)
+    return np.int64(_mix(grays) >> np.uint64(2)) * 2  # type: ignore[return-value]
 
 
 @numba.njit(cache=True)
-def _new_sights(gray: Pixels, scores: NDArray[np.float64], score: float) -> Buckets:
+def _new_sights(gray: Pixels, scene: int, scores: NDArray[np.float64], score: float) -> Buckets:
     rows, columns = gray.shape[0] // SQUARE, gray.shape[1] // SQUARE
     grays = np.zeros((rows, columns), np.uint64)  # a bit for each of 64 grays in each square
-    scene, one = _mix(scene_of(gray)), np.uint64(1)
+    one = np.uint64(1)
     for y in range(0, rows * SQUARE, 2):
         for x in range(0, columns * SQUARE, 2):
             grays[y // SQUARE, x // SQUARE] |= one << np.uint64(gray[y, x] >> 2)
@@ -62,7 +62,9 @@ def _new_sights(gray: Pixels, scores: NDArray[np.float64], score: float) -> Buck
     for square, mask in enumerate(grays.flat):
         while mask:
             lowest = mask & ~(mask - one)
-            sight = _mix(_mix(scene + np.uint64(square)) + lowest) % np.uint64(len(scores))
+            sight = _mix(_mix(np.uint64(scene) + np.uint64(square)) + lowest) % np.uint64(
+                len(scores)
+            )
             new[count] = sight
             mask, count = mask ^ lowest, count + (scores[sight] < score)
     return new[:count].copy()

@@ -36,9 +36,8 @@ class Fitting:
         for number in sorted(verdicts.keys() - self._pairs.keys()):
             target = VERDICTS[verdicts[number]]
             if target is not None and (clips := self._labels.clips(number)):
-                frames, actions = (
-                    torch.from_numpy(np.stack([c[n] for c in clips])) for n in (0, 1)
-                )
+                frames = torch.from_numpy(np.stack([clip.frames for clip in clips]))
+                actions = torch.from_numpy(np.stack([clip.actions for clip in clips]))
                 weights = torch.from_numpy(np.random.default_rng(number).exponential(size=MEMBERS))
                 self._pairs[number] = Pair(
                     self.model.view(frames), actions, torch.tensor(target), weights

@@ -96,7 +96,8 @@ class Preferences:
             self._teacher.ask(*self._most_disputed())
         fitting = self._fitting
         if not fitting.steps and len(self._labels) < labels_due(self._config, 0):
-            return self._teacher.wait()
+            self._teacher.wait()
+            return None
         fitting.read_labels()
         ready = fitting.steps >= FIRST_STEPS
         for _ in range(1 if ready else STEPS_AT_ONCE):

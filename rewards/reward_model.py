@@ -32,7 +32,7 @@ class RewardModel(nn.Module):
         self.first: nn.Module = nn.Linear(2 * spec.frame[0], MEMBERS * HIDDEN)
         if spec.visual:
             self.first = nn.Conv2d(2 * spec.frame[0], MEMBERS * CHANNELS, 3, stride=3)
-        self.first.bias.data *= 0  # type: ignore[operator,union-attr]
+        self.first.bias.data *= 0  # type: ignore[union-attr]
         width = self.first(torch.cat([view, view], 1)).numel() // MEMBERS
         self.second = nn.Parameter(torch.randn(MEMBERS, width, HIDDEN) / width**0.5)
         self.action = nn.Linear(len(spec.actions), MEMBERS * HIDDEN)

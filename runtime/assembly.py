@@ -22,7 +22,7 @@ from . import checkpoints
 from .budget import Budget
 from .display import Display
 from .fleet import Fleet
-from .folder import CONFIG, existing_folder, hold, new_folder, write_text
+from .folder import CONFIG, existing_folder, hold, new_folder
 from .go_explore import GoExplore
 from .learning import Learning
 from .machine import keep_freed_memory
@@ -31,7 +31,7 @@ from .ranks import Ranks
 from .records import Records
 from .resolve import resolve
 from .searching import Searching
-from .settings import Settings, build, check, flatten, read_toml, to_toml
+from .settings import Settings, build, check, flatten, read_toml
 from .sizing import Sizing, size_run
 from .supervisor import Supervisor
 from .trust import modules_in, require_allowed

@@ -15,8 +15,8 @@ from ..config import UserError
 from .links import Gone, InlineLink, Link, ProcessLink
 from .machine import claim_core, cores_to_pin
 
-MOST_DEATHS = 5  # in a row, of actors that each lived less than:
-SHORT_LIFE = 20.0  # seconds
+# A run ends after this many deaths in a row, of actors that each lived less than so many seconds.
+HOPELESS = {5: 6.0, 15: 60.0}
 
 
 class Joined:
@@ -29,7 +29,7 @@ class Post:
 
     link: Link
     core: int | None
-    deaths: int = 0
+    lives: list[float] = field(default_factory=list)  # seconds, of the last that died here
     silence: float = 0.0
     born: float = field(default_factory=time.monotonic)
 
@@ -97,12 +97,12 @@ class Fleet:
     def _replace(self, post: Post, cause: str) -> None:
         index, pid = post.link.index, post.link.pid
         post.link.close()
-        lived = time.monotonic() - post.silence - post.born
-        deaths = post.deaths + 1 if lived < SHORT_LIFE else 1
-        if deaths == MOST_DEATHS:
-            raise UserError(f"Actor {index} died {deaths} times in a row. The last one {cause}")
+        lives = [*post.lives, time.monotonic() - post.silence - post.born][-max(HOPELESS) :]
+        for deaths, short in HOPELESS.items():
+            if len(lives) >= deaths and max(lives[-deaths:]) < short:
+                raise UserError(f"Actor {index} died {deaths} times in a row. The last one {cause}")
         self._say(f"Replacing actor {index} (process {pid}), which {cause}")
-        self._posts[index] = Post(self._start(index, post.core), post.core, deaths)
+        self._posts[index] = Post(self._start(index, post.core), post.core, lives)
 
     def close(self) -> None:
         for link in self.links:

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import distributed
+from torch.distributed.rendezvous import rendezvous
 
 from ..config import Config, UserError
 from ..networks.team import Team, together
@@ -31,9 +32,9 @@ class Ranks:
         self._messenger = ThreadPoolExecutor(1)
         if self.size > 1:
             _keep_share_of_machine(_number("LOCAL_RANK", 0), _number("LOCAL_WORLD_SIZE", 1))
-            store, _, _ = next(distributed.rendezvous("env://"))
+            store, _, _ = next(rendezvous("env://"))
             # torchrun's store outlives a restart, and still holds the dead ranks' addresses.
-            store = distributed.PrefixStore(f"attempt {restarts}", store)
+            store = distributed.PrefixStore(f"attempt {restarts}", store)  # type: ignore[attr-defined]
             distributed.init_process_group(
                 "gloo", store=store, rank=self.rank, world_size=self.size
             )

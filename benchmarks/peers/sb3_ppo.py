@@ -1,29 +1,20 @@
-"""Prints Stable-Baselines3 PPO's steps per second: sb3_ppo.py GAME GAMES MINIBATCH SECONDS."""
+"""Prints Stable-Baselines3's steps per second: sb3_ppo.py KIND GAME GAMES MINIBATCH SECONDS."""
 
-import re
 import sys
 import time
 from typing import Any
 
-from ale_py.vector_env import AtariVectorEnv
+import vectors
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnv
 
 
 class Games(VecEnv):
-    """ALE's own threaded C++ environments: the fastest that Stable-Baselines3 can be given."""
+    """Threaded C++ environments: the fastest that Stable-Baselines3 can be given."""
 
-    def __init__(self, game: str, count: int) -> None:
-        rom = re.sub(r"(?<=.)(?=[A-Z])", "_", game).lower()
-        self.games = AtariVectorEnv(
-            rom,
-            count,
-            repeat_action_probability=0.25,
-            noop_max=0,
-            use_fire_reset=False,
-            autoreset_mode="SameStep",
-        )
-        super().__init__(count, self.games.single_observation_space, self.games.single_action_space)
+    def __init__(self, kind: str, game: str, count: int) -> None:
+        self.games = vectors.make(kind, game, count)
+        super().__init__(count, *vectors.spaces(self.games))
 
     def reset(self) -> Any:
         return self.games.reset()[0]
@@ -41,9 +32,9 @@ class Games(VecEnv):
     close = set_attr = env_method = env_is_wrapped = get_attr
 
 
-def main(game: str, games: int, minibatch: int, seconds: float) -> None:
+def main(kind: str, game: str, games: int, minibatch: int, seconds: float) -> None:
     batch = 4 * minibatch
-    env = Games(game, games)
+    env = Games(kind, game, games)
     model = PPO("CnnPolicy", env, n_steps=batch // games, batch_size=minibatch, n_epochs=1)
     model.learn(batch)
     steps, began = 0, time.perf_counter()
@@ -54,4 +45,4 @@ def main(game: str, games: int, minibatch: int, seconds: float) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), float(sys.argv[4]))
+    main(*sys.argv[1:3], int(sys.argv[3]), int(sys.argv[4]), float(sys.argv[5]))

@@ -14,16 +14,16 @@ def screen(player, enemy):
 def test_a_new_pairing_of_old_places_is_no_news_until_the_score_is_higher():
     sights = Sights()
     for gray in (screen(0, 0), screen(16, 16)):
-        sights.record(sights.new_in(gray, -5), -5, 1)
-    assert not len(sights.new_in(screen(0, 16), -5))
-    assert len(sights.new_in(screen(32, 16), -5)) == 1
-    assert len(sights.new_in(screen(0, 16), -4)) == 64
+        sights.record(sights.new_in(gray, 0, -5), -5, 1)
+    assert not len(sights.new_in(screen(0, 16), 0, -5))
+    assert len(sights.new_in(screen(32, 16), 0, -5)) == 1
+    assert len(sights.new_in(screen(0, 16), 0, -4)) == 64
 
 
 def test_glimpses_add_up():
     sights, left = Sights(), []
     for _ in range(3):
-        left.append(len(news := sights.new_in(screen(0, 0), 0)))
+        left.append(len(news := sights.new_in(screen(0, 0), 0, 0)))
         sights.record(news, 0, 0.5)
     assert left == [64, 64, 0]
 
