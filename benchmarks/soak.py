@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import random
+import subprocess
 import sys
 import tempfile
 import time
@@ -101,15 +102,18 @@ def main() -> None:
             soak.launch(random.uniform(0.7, 1.3) * seconds / LAUNCHES)
         soak.launch(None)
         result = soak.summary()
+        # Played afresh, because few games outlive the kills.
+        play = [sys.executable, ROOT / "play.py", f"--checkpoint={soak.folder}", "--json"]
+        score = json.loads(subprocess.check_output([*play, "--episodes=10"]))["mean"]
     print(f"{(time.monotonic() - began) / 60:.1f} minutes, {result['steps']:,} steps")
     print(f"{soak.actor_kills} actors killed; the main process killed {soak.main_kills} times")
     print(f"most work lost: {max(soak.losses):.1f} s, with checkpoints every {CHECKPOINT_EVERY} s")
     print(f"main process, peak MB in each launch: {[round(peak) for peak in soak.peaks]}")
     print(f"most growth in a launch's second half: {max(soak.growth):.0f} MB")
-    print(f"mean of the last 20 training games: {result['score']:.1f}")
+    print(f"mean score of 10 games: {score:.1f}")
     assert max(soak.losses) < CHECKPOINT_EVERY + SAVING, "more than an interval was lost"
     assert max(soak.peaks) < 1.2 * min(soak.peaks), "memory grew"
-    assert result["score"] > 0, "Pong was not learned"
+    assert score > 0, "Pong was not learned"
 
 
 if __name__ == "__main__":

@@ -35,9 +35,14 @@ class Race(Generic[E]):
         due = self._now + self._rng.expovariate(weight)
         heapq.heappush(self._queue, (due, entrant.ticket, weight, entrant))
         if len(self._queue) > self._sweep_at:
-            self._queue = [entry for entry in self._queue if entry[1] == entry[3].ticket]
-            heapq.heapify(self._queue)
-            self._sweep_at = 64 + len(self._queue) * 3 // 2
+            self.sweep()
+
+    def sweep(self) -> int:
+        """Let go of those that have been taken out. Returns how many remain."""
+        self._queue = [entry for entry in self._queue if entry[1] == entry[3].ticket]
+        heapq.heapify(self._queue)
+        self._sweep_at = 64 + len(self._queue) * 3 // 2
+        return len(self._queue)
 
     def draw(self) -> E | None:
         while self._queue:

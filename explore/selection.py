@@ -125,6 +125,7 @@ class PixelFrontier(Selection):
         self._heats: dict[tuple[float, int], Heat] = {}
         # Rollouts through each scene at each score. The scenes of a room that flickers share them.
         self._effort: Counter[tuple[float, int]] = Counter()
+        self._until_sweep = 64  # entries
         self._final = Race(self._heat_weight, rng)
 
     def weight(self, cell: Cell) -> float:
@@ -147,6 +148,18 @@ class PixelFrontier(Selection):
         if name not in self._heats:
             self._heats[name] = heat
             self._final.enter(heat)
+        self._until_sweep -= 1
+        if self._until_sweep < 0:
+            self._sweep()
+
+    def _sweep(self) -> None:
+        """A heat that is never drawn would hold its replaced and dropped cells for ever."""
+        sizes = {name: heat.cells.sweep() for name, heat in self._heats.items()}
+        for name in (name for name, size in sizes.items() if not size):
+            self._heats.pop(name).ticket = 0
+        live = {(progress, area & ~NOVEL) for progress, area in self._heats}
+        self._effort = Counter({name: self._effort[name] for name in live})
+        self._until_sweep = 64 + sum(sizes.values()) // 2
 
     def choose(self) -> Cell:
         while heat := self._final.draw():

@@ -4,6 +4,7 @@ import contextlib
 import sys
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -81,7 +82,10 @@ def _agreed_start(
         require_allowed(settings, [*modules_in(given), *given.get("allow", ())])
         config = build(check(settings))
         return config, make_game(config.game, 0).spec, Path(name), state
-    launch = build(given | {"resume": True} if ranks.restarted else given).launch
+    launch = build(given).launch
+    again = replace(launch, resume=True)
+    if (last := existing_folder(again)) and ranks.restarts(last / CONFIG):
+        launch = again
     folder = existing_folder(launch)
     resumed, state = _resume_point(folder) if folder and launch.resume else (None, {})
     config, spec = resolve(given, resumed)

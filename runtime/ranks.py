@@ -5,8 +5,10 @@ import os
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
+import psutil
 import torch
 from torch import distributed
 from torch.distributed.rendezvous import rendezvous
@@ -26,7 +28,7 @@ class Ranks:
         if "LOCAL_WORLD_SIZE" not in os.environ:  # other launchers set those two as well
             self.rank, self.size = 0, 1
         self.leads, restarts = self.rank == 0, _number("TORCHELASTIC_RESTART_COUNT", 0)
-        self.restarted = restarts > 0
+        self._restarted = restarts > 0
         self.team = Team()
         self._talk: Any = None
         self._messenger = ThreadPoolExecutor(1)
@@ -45,6 +47,12 @@ class Ranks:
             backends = "gloo", "gloo", "nccl" if device.type == "cuda" else "gloo"
             self._talk, *groups = (distributed.new_group(None, timeout, b) for b in backends)
             self.team = Team(*groups)
+
+    def restarts(self, config_file: Path) -> bool:
+        """Whether torchrun has restarted this job, and the run with that file is the job's own."""
+        if not (self._restarted and config_file.exists()):
+            return False
+        return config_file.stat().st_mtime > psutil.Process(os.getppid()).create_time()
 
     def check(self, config: Config) -> None:
         if self.size > 1 and config.run.method == "preferences":

@@ -23,9 +23,9 @@ def rollout(actions, *visits, died=False):
     return Rollout(actions, {v.key for v in visits}, list(visits), died, False)
 
 
-def new_archive(max_cells=100):
+def new_archive(max_cells=100, rule=RamFrontier):
     root = Cell(*visit(0, steps=0), Route())
-    return Archive([root], RamFrontier(SearchConfig(), random.Random(0)), MeritTable(64), max_cells)
+    return Archive([root], rule(SearchConfig(), random.Random(0)), MeritTable(64), max_cells)
 
 
 def test_a_higher_score_then_a_shorter_route_replaces_a_cell():
@@ -74,11 +74,12 @@ def test_a_cell_that_dies_whatever_is_done_is_dropped(lengths, kept):
     assert (1 in archive.cells) == kept
 
 
-def test_memory_is_bounded_and_the_start_and_the_best_stay():
+@pytest.mark.parametrize("rule", [RamFrontier, PixelFrontier])
+def test_memory_is_bounded_and_the_start_and_the_best_stay(rule):
     class State:
         pass
 
-    archive, alive = new_archive(max_cells=100), weakref.WeakSet()
+    archive, alive = new_archive(100, rule), weakref.WeakSet()
     archive.absorb(archive.root, rollout(b"a", visit(1, score=9)))
     archive.best.seen = 10**9
     for key in range(2, 3000):
