@@ -1,5 +1,6 @@
 """An actor: plays two groups of games in turn for the learner, or explores for the search."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
@@ -22,6 +23,7 @@ from .route_task import RouteTask
 from .tasks import Task, TrialGame, WholeGame
 
 GROUPS = 2
+HEARTBEAT = 0.5  # seconds
 LATE_START = 60  # most frames that a route's training episodes wait after a reset
 
 
@@ -128,7 +130,13 @@ class Actor:
             assert self._brief.merits
             game = make_exact_game(self._config.game)
             self._explorer = Explorer(game, self._profile, self._config.search, self._brief.merits)
-        self._report(Explored(self._explorer.run(job)))
+        rollouts, beat = [], time.monotonic()
+        for rollout in self._explorer.run(job):
+            rollouts.append(rollout)
+            if time.monotonic() - beat > HEARTBEAT:  # a slow game's job would look frozen
+                beat = time.monotonic()
+                self._report(None)
+        self._report(Explored(rollouts))
         self._show([self._explorer.game])
 
     def _show(self, games: list[Game]) -> None:

@@ -11,9 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from .actor import Actor, Brief
-
-HEARTBEAT = 0.5  # seconds
+from .actor import HEARTBEAT, Actor, Brief
 
 
 class Crash(NamedTuple):

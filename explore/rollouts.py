@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..config import SearchConfig
@@ -64,14 +65,12 @@ class Explorer:
         self._merits = merits
         self._probes = 0
 
-    def run(self, job: Job) -> list[Rollout]:
+    def run(self, job: Job) -> Iterator[Rollout]:
         rng, codec = random.Random(job.seed), StateCodec(job.first_state)
-        rollouts = []
         for state, trail in job.starts:
             self.game.restore(codec.unpack(state))
             self._tracker.begin(trail)
-            rollouts.append(self._roll_out(job.cells, codec, rng))
-        return rollouts
+            yield self._roll_out(job.cells, codec, rng)
 
     def _roll_out(self, cells: Cells, codec: StateCodec, rng: random.Random) -> Rollout:
         game, tracker, choices = self.game, self._tracker, len(self.game.spec.actions)

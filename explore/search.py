@@ -60,6 +60,8 @@ class Search:
         first_size = PixelCells(config.cell_width, config.cell_height, config.cell_depth)
         self._refit = Refit(first_size, counters.get("notches", 0))
         self._rng = random.Random(f"{seed} {self.steps}")
+        # Has numba compile and cache once here, and not in every actor.
+        self.cells.look(Tracker(self._game, self.profile), merits.sights)
         cells = self._load(stored) if stored else [self._root()]
         selection = make_selection(config, self._rng)
         self.archive = Archive(cells, selection, merits, config.max_cells)

@@ -101,7 +101,7 @@ def searched(steps, game="MontezumaRevenge", stored=None, **settings):
     explorer = Explorer(make_exact_game(GameConfig(game)), search.profile, config, merits)
     while search.steps < steps:
         starts, job = search.job()
-        search.absorb(starts, explorer.run(job))
+        search.absorb(starts, list(explorer.run(job)))
     return search
 
 

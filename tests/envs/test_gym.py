@@ -3,9 +3,10 @@ import json
 import pytest
 
 import joyride
-from helpers import TINY, TOYS, call, summary
+from helpers import TINY, TOYS, summary
 from joyride.config import UserError
 from joyride.envs.names import game_name
+from joyride.runtime.cli import main
 
 SERIAL = {"single_process": True, "device": "cpu"}
 
@@ -21,10 +22,11 @@ def test_names(typed, name):
     assert game_name(typed) == name
 
 
-def test_cartpole_is_learned_played_recorded_and_exported(tmp_path):
-    assert call("train.py", tmp_path, game="CartPole-v1", steps="30k", device="cpu").returncode == 0
-    result = call("play.py", tmp_path, json=True, record="a.gif")
-    assert json.loads(result.stdout)["mean"] > 100  # random play gets 22
+def test_cartpole_is_learned_played_recorded_and_exported(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    main(["train", "--game=CartPole-v1", "--steps=30k", "--single-process"])
+    main(["play", "--json", "--record=a.gif", "--max-frames=150"])
+    assert json.loads(capsys.readouterr().out.splitlines()[-1])["mean"] > 100  # random play gets 22
     assert (tmp_path / "a.gif").stat().st_size > 5000
     joyride.load(next((tmp_path / "runs").iterdir())).export(tmp_path / "a.pt2")
     assert (tmp_path / "a.pt2").exists()

@@ -3,12 +3,14 @@ import random
 import subprocess
 import sys
 
+import imageio_ffmpeg
 import pytest
 
 import joyride
-from helpers import ROOT, TINY, call, summary
+from helpers import ROOT, TINY, summary
 from joyride.config import GameConfig, UserError
 from joyride.envs import make_game
+from joyride.runtime.cli import main
 
 stable_retro = pytest.importorskip("stable_retro")
 GAME = "Airstriker-Genesis-v0"
@@ -40,16 +42,15 @@ def test_a_state_is_small_and_restoring_it_pays_nothing():
     assert len(scored) < 50_000
 
 
-def test_go_explore_runs_and_its_route_replays(tmp_path):
-    settings = {"method": "go-explore", "search_share": 0.6, "max_frames": 600, "actors": 1}
-    result = call(
-        "train.py", tmp_path, game=GAME, steps="2500", run_dir="runs/a", **settings, **TINY
-    )
-    assert "Training on a route" in result.stdout, result.stderr
-    replayed = json.loads(call("play.py", tmp_path, route=True, json=True).stdout)["route_score"]
-    assert replayed == summary(tmp_path / "runs/a")["search"]["best_score"] > 0
-    played = call("play.py", tmp_path, json=True, record="a.mp4", max_frames=200)
-    assert len(json.loads(played.stdout)["scores"]) == 1
+def test_go_explore_runs_and_its_route_replays(tmp_path, capsys):
+    settings = {"method": "go-explore", "rollout": 10, "max_frames": 600, "actors": 1}
+    joyride.train(game=GAME, steps=1800, run_dir=tmp_path, **settings, **TINY)
+    assert "Training on a route" in capsys.readouterr().out
+    main(["play", f"--checkpoint={tmp_path}", "--route", "--json"])
+    replayed = json.loads(capsys.readouterr().out)["route_score"]
+    assert replayed == summary(tmp_path)["search"]["best_score"] > 0
+    main(["play", f"--checkpoint={tmp_path}", f"--record={tmp_path}/a.mp4", "--max-frames=200"])
+    assert imageio_ffmpeg.count_frames_and_secs(tmp_path / "a.mp4")[0] == 50
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 
 from helpers import ROOT, TINY, call, curve
 from joyride.runtime import checkpoints
+from joyride.runtime.cli import main
 
 
 @pytest.fixture
@@ -17,7 +18,7 @@ def home(tmp_path):
     return tmp_path
 
 
-def test_the_examples_train_and_only_the_command_line_imports_them(home):
+def test_the_examples_train_and_only_the_command_line_imports_them(home, monkeypatch):
     own = {
         "reward": "my_reward:Restless",
         "model": "my_network:Tiny",
@@ -30,12 +31,14 @@ def test_the_examples_train_and_only_the_command_line_imports_them(home):
     assert curve(home / "runs/a", "game/rooms")
 
     (home / "imported").unlink()
-    for script, flags in (
-        ("play.py", {}),
-        ("train.py", {"resume": True}),
-        ("train.py", {"game": "Freeway", "init": "runs/a"}),
+    monkeypatch.chdir(home)
+    for arguments in (
+        ["play"],
+        ["train", "--resume"],
+        ["train", "--game=Freeway", "--init=runs/a"],
     ):
-        assert "add --allow my_network" in call(script, home, **flags).stderr
+        with pytest.raises(SystemExit, match="add --allow my_network"):
+            main(arguments)
     assert not (home / "imported").exists()
 
     played = call("play.py", home, allow="my_network", json=True, episodes=1, max_frames=100)

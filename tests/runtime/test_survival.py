@@ -19,8 +19,11 @@ from joyride.runtime import checkpoints
     ("settings", "stop"),
     [
         ({"method": "ppo"}, signal.SIGINT),
-        ({"method": "search"}, signal.SIGTERM),
-        ({"method": "go-explore", "game": "Alien", "search_share": 0.001}, signal.SIGINT),
+        ({"method": "search", "rollout": 10}, signal.SIGTERM),
+        (
+            {"method": "go-explore", "game": "Alien", "rollout": 10, "search_share": 0.001},
+            signal.SIGINT,
+        ),
         ({"method": "rnd", "warm_up": 10, "memory": "gru"}, signal.SIGTERM),
         ({"method": "preferences", "teacher": "synthetic", "labels": 50}, signal.SIGINT),
     ],
