@@ -77,7 +77,7 @@ class VectorEncoder(nn.Module):
             self.register_buffer(name, value)
         self.register_buffer("count", torch.zeros(()))
         if config.model in BODIES:
-            width = BODIES[config.model][1] // 2
+            width = 64 if config.model == "small" else 256
             self.body = nn.Sequential(
                 nn.Linear(size, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
             )

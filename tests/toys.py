@@ -46,7 +46,7 @@ class Aim(gym.Env):
 
     def reset(self, seed=None, options=None):
         super().reset(seed=seed)
-        self.target, picture = int(self.np_random.choice([8, 48])), np.zeros((48, 64, 3), np.uint8)
+        self.target, picture = int(self.np_random.choice([2, 56])), np.zeros((48, 64, 3), np.uint8)
         picture[:, self.target : self.target + 8] = 255
         self.picture = picture
         return picture, {}

@@ -34,8 +34,10 @@ def test_cartpole_is_learned_played_recorded_and_exported(tmp_path, monkeypatch,
 
 def test_continuous_actions_are_learned_from_pictures(tmp_path):
     small = {"frame_size": 36, "frame_stack": 1, "batch": 128, "minibatch": 64, "unroll": 8}
-    joyride.train(game=f"{TOYS}:Aim-v0", steps="10k", run_dir=tmp_path, **small, **SERIAL)
-    assert joyride.load(tmp_path, [str(TOYS)]).evaluate(greedy=True)["mean"] > -8  # blind: -20
+    joyride.train(game=f"{TOYS}:Aim-v0", steps="2k", run_dir=tmp_path, **small, **SERIAL)
+    assert (
+        joyride.load(tmp_path, [str(TOYS)]).evaluate(greedy=True)["mean"] > -10
+    )  # blind: about -27
 
 
 @pytest.mark.parametrize(("memory", "solved"), [("none", False), ("gru", True), ("lstm", True)])

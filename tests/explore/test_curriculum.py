@@ -116,13 +116,8 @@ def test_where_most_attempts_stall_the_way_on_is_doubted(lesson):
 def test_a_policy_that_catches_up_sends_the_search_on(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(Curriculum, "caught_up", lambda _: True)
     monkeypatch.setattr("joyride.explore.search.JOB_SIZE", 4)
-    options = TINY | {
-        "single_process": True,
-        "max_frames": 1200,
-        "search_share": 0.2,
-        "rollout": 10,
-    }
-    joyride.train(game="Alien", method="go-explore", steps="3k", run_dir=tmp_path, **options)
+    options = TINY | {"single_process": True, "search_share": 0.05, "rollout": 10}
+    joyride.train(game="Asterix", method="go-explore", steps="3k", run_dir=tmp_path, **options)
     before, after = capsys.readouterr().out.split("Searching on.", 1)
     assert "Training on a route" in before
     assert "Training on a route" in after
