@@ -3,6 +3,7 @@
 import io
 import os
 import time
+import uuid
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
@@ -27,19 +28,38 @@ class Ranks:
         self.rank, self.size = _number("RANK", 0), _number("WORLD_SIZE", 1)
         if "LOCAL_WORLD_SIZE" not in os.environ:  # other launchers set those two as well
             self.rank, self.size = 0, 1
-        self.leads, restarts = self.rank == 0, _number("TORCHELASTIC_RESTART_COUNT", 0)
-        self._restarted = restarts > 0
+        self.leads = self.rank == 0
+        self._restarted = _number("TORCHELASTIC_RESTART_COUNT", 0) > 0
         self.team = Team()
         self._talk: Any = None
         self._messenger = ThreadPoolExecutor(1)
         if self.size > 1:
             _keep_share_of_machine(_number("LOCAL_RANK", 0), _number("LOCAL_WORLD_SIZE", 1))
             store, _, _ = next(rendezvous("env://"))
-            # torchrun's store outlives a restart, and still holds the dead ranks' addresses.
-            store = distributed.PrefixStore(f"attempt {restarts}", store)  # type: ignore[attr-defined]
+            store = distributed.PrefixStore(self._attempt(store), store)  # type: ignore[attr-defined]
             distributed.init_process_group(
                 "gloo", store=store, rank=self.rank, world_size=self.size
             )
+
+    def _attempt(self, store: Any) -> str:
+        """A name for this start of the ranks, on which all of them agree.
+
+        torchrun's store outlives a restart, and still holds the dead ranks' addresses. Its count
+        of restarts will not do for a name, because only the machine that had the failure adds one.
+        """
+        name = uuid.uuid4().hex
+        if self._restarted:
+            store.set("restarted", "")
+        if not self.leads:
+            store.set(f"asker {self.rank}", name)
+            name = store.get(f"answer to {name}").decode()
+            store.add(f"joined {name}", 1)
+        while self.leads and store.add(f"joined {name}", 0) < self.size - 1:
+            for rank in range(1, self.size):  # again and again, since an asker may be a dead one
+                store.set(f"answer to {store.get(f'asker {rank}').decode()}", name)
+            time.sleep(0.05)
+        self._restarted = store.check(["restarted"])
+        return name
 
     def form_team(self, config: Config, device: torch.device) -> None:
         if self.size > 1:
