@@ -60,7 +60,7 @@ class Explorer:
     ) -> None:
         """`game` has no sticky actions."""
         self.game = game
-        self._tracker = Tracker(game, profile)
+        self._tracker = Tracker(game, profile, hazards=False)
         self._config = config
         self._merits = merits
         self._probes = 0
@@ -90,8 +90,10 @@ class Explorer:
             if key is None:
                 continue
             scenes.add(scene)
-            best = self._merits.get(key)
             again = key in scores and scores[key] >= tracker.score
+            if again and not len(news):
+                continue
+            best = self._merits.get(key)
             better = not again and merit(tracker.trail()) > best
             scores[key] = tracker.score
             if better or len(news):

@@ -30,8 +30,9 @@ class Place(NamedTuple):
 class Tracker:
     """Follows one game step by step. With no profile it knows only score, steps and lives."""
 
-    def __init__(self, game: Game, profile: Profile | None) -> None:
-        self.game = game
+    def __init__(self, game: Game, profile: Profile | None, hazards: bool = True) -> None:
+        """A search has no use for `hazards`: the enemy and the beat."""
+        self.game, self._hazards = game, hazards
         self.profile = profile
         self.begin(Trail())
 
@@ -49,6 +50,7 @@ class Tracker:
         self._last_position: tuple[int, int] | None = None
         if self.profile:
             self._read(self.profile, self.game.ram())
+            self._watch(self.profile, self.game.ram())
 
     def note(self, reward: float) -> None:
         """Take in the step that the game has just made."""
@@ -59,9 +61,10 @@ class Tracker:
         self._lives = lives
         if profile := self.profile:
             ram, level, room, items = self.game.ram(), self.level, self.room, self.items
-            last, enemy = self._last_position, self.enemy
+            last = self._last_position
             self._read(profile, ram)
-            self._watch(enemy)
+            if self._hazards:
+                self._watch(profile, ram)
             self._doubt_position(self.room != room, last)
             self.dying |= profile.dying(ram)
             self.bonus_steps = self.bonus_steps + 1 if profile.in_bonus_room(ram) else 0
@@ -96,9 +99,9 @@ class Tracker:
         self.level, self.room = profile.level(ram), profile.room(ram)
         self.items, self.position = profile.items(ram), profile.position(ram)
         self._last_position = self.position or self._last_position
-        self.beat, self.enemy = profile.beat(ram), profile.enemy(ram)
 
-    def _watch(self, before: tuple[int, int] | None) -> None:
+    def _watch(self, profile: Profile, ram: memoryview) -> None:
+        before, self.beat, self.enemy = self.enemy, profile.beat(ram), profile.enemy(ram)
         moved = self.enemy[0] - before[0] if self.enemy and before else 0
         self._still = 0 if moved else self._still + 1
         if moved or self._still > 2:
