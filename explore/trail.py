@@ -85,15 +85,14 @@ class Tracker:
 
         In between, the player seems to be on the far side of one of the two rooms.
         """
+        left = self._left[0] if self.steps - self._left[1] < 4 else None
         if new_room:
-            self._left = last, self.steps
+            self._left = left or last, self.steps
             self.position = self._last_position = None
-        elif self.position:
-            left, when = self._left
-            if left and self.steps - when < 4 and math.dist(left, self.position) < LEAP / 2:
-                self.position = self._last_position = None
-            elif last and math.dist(last, self.position) > LEAP:
-                self.position = None
+        elif self.position and left and math.dist(left, self.position) < LEAP / 2:
+            self.position = self._last_position = None
+        elif self.position and last and math.dist(last, self.position) > LEAP:
+            self._left, self.position = (last, self.steps), None
 
     def _read(self, profile: Profile, ram: memoryview) -> None:
         self.level, self.room = profile.level(ram), profile.room(ram)

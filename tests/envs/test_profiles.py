@@ -43,6 +43,7 @@ def test_every_room_has_its_own_square():
     [
         [(6, 146), (7, 149), (7, 4)],  # the room changes first
         [(6, 146), (6, 4), (7, 6), (7, 10)],  # the position does
+        [(6, 146), (7, 149), (7, 149), (7, 4)],  # the position takes two steps to follow
     ],
 )
 def test_the_far_side_of_a_room_is_never_reported_on_the_way_out_of_it(readings, monkeypatch):
