@@ -32,7 +32,7 @@ def test_a_go_explore_run_plays_and_resumes(version, tmp_path, capsys):
     joyride.train(run_dir=run, resume=True, steps=steps, learning_rate=1e-9, search_share=0)
     after = checkpoints.load(checkpoints.find(run))[1]
     assert summary(run)["search"]["cells"] == len(raw["search"]["cells"]["links"])
-    assert after["learner"]["steps"] > raw["learner"]["steps"]
+    assert after["learner"]["steps"] > raw["learner"]["steps"] > 0
     for number, moments in raw["learner"]["optimizer"].items():
         assert after["learner"]["optimizer"][number]["step"] > moments["step"]
         assert after["learner"]["optimizer"][number]["exp_avg"].shape == moments["exp_avg"].shape
