@@ -28,7 +28,6 @@ VERIFY_SHARE = 40  # steps searched for each one replayed
 
 
 def require_searchable(rules: GameConfig) -> None:
-    make_exact_game(rules).save()  # a game with no states says so here
     if not restores_exactly(make_exact_game(rules), make_exact_game(rules)):
         raise UserError(
             f"{rules.game} cannot be searched: the emulator does not restore its states exactly, "

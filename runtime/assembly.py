@@ -35,7 +35,7 @@ from .searching import Searching
 from .settings import Settings, build, check, flatten, read_toml
 from .sizing import Sizing, size_run
 from .supervisor import Supervisor
-from .trust import modules_in, require_allowed
+from .trust import allowed_by, require_allowed
 
 METHODS: dict[str, Callable[[Setup, checkpoints.State], Method]] = {
     **dict.fromkeys(("ppo", "a3c", "rnd", "preferences"), Learning),
@@ -79,7 +79,7 @@ def _agreed_start(
     """The leader settles the settings and holds the folder, which the others need never see."""
     if not ranks.leads:
         settings, name, state = ranks.leaders(None)
-        require_allowed(settings, [*modules_in(given), *given.get("allow", ())])
+        require_allowed(settings, allowed_by(given))
         config = build(check(settings))
         return config, make_game(config.game, 0).spec, Path(name), state
     launch = build(given).launch

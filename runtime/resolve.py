@@ -13,7 +13,7 @@ from ..networks.bodies import BODIES
 from ..networks.devices import choose_device, choose_precision
 from . import checkpoints
 from .settings import Settings, build, flatten, override
-from .trust import modules_in, require_allowed
+from .trust import allowed_by, require_allowed
 
 # What the stored weights, states and routes depend on.
 SHAPE = (
@@ -36,7 +36,7 @@ ONLY_FOR = dict.fromkeys(("full_actions", "mode", "difficulty"), ("atari",)) | {
 
 
 def resolve(given: Settings, resumed: Config | None) -> tuple[Config, Spec]:
-    allowed = [*modules_in(given), *given.get("allow", ())]
+    allowed = allowed_by(given)
     if resumed:
         given = _continued(given, flatten(resumed))
     if "game" not in given:

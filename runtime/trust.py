@@ -14,6 +14,11 @@ def modules_in(settings: Settings) -> list[str]:
     return [module for name in [*names, *settings.get("reward", ())] if (module := module_in(name))]
 
 
+def allowed_by(given: Settings) -> list[str]:
+    """The modules that the user's own settings name."""
+    return [*modules_in(given), *given.get("allow", ())]
+
+
 def require_allowed(settings: Settings, allowed: Iterable[str]) -> None:
     named = {_plain(module) for module in allowed}
     for module in modules_in(settings):

@@ -1,7 +1,6 @@
 """The same for other games: sb3_other.py GAME GAMES BATCH MINIBATCH EPOCHS SECONDS."""
 
 import sys
-import time
 from typing import Any
 
 import torch
@@ -9,6 +8,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.atari_wrappers import MaxAndSkipEnv, WarpFrame
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack
+from timing import print_rate
 
 
 def console(game: str) -> Any:
@@ -28,12 +28,7 @@ def main(game: str, games: int, batch: int, minibatch: int, epochs: int, seconds
     else:
         torch.set_num_threads(1)  # faster than two for so small a network
         model = PPO("MlpPolicy", make_vec_env(game, games), device="cpu", **sizes)
-    model.learn(batch)
-    steps, began = 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - began) < seconds:
-        model.learn(batch, reset_num_timesteps=False)
-        steps += batch
-    print(steps / elapsed)
+    print_rate(model, batch, seconds)
 
 
 if __name__ == "__main__":

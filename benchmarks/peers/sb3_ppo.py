@@ -1,12 +1,12 @@
 """Prints Stable-Baselines3's steps per second: sb3_ppo.py KIND GAME GAMES MINIBATCH SECONDS."""
 
 import sys
-import time
 from typing import Any
 
 import vectors
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnv
+from timing import print_rate
 
 
 class Games(VecEnv):
@@ -36,12 +36,7 @@ def main(kind: str, game: str, games: int, minibatch: int, seconds: float) -> No
     batch = 4 * minibatch
     env = Games(kind, game, games)
     model = PPO("CnnPolicy", env, n_steps=batch // games, batch_size=minibatch, n_epochs=1)
-    model.learn(batch)
-    steps, began = 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - began) < seconds:
-        model.learn(batch, reset_num_timesteps=False)
-        steps += batch
-    print(steps / elapsed)
+    print_rate(model, batch, seconds)
 
 
 if __name__ == "__main__":
