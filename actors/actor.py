@@ -122,8 +122,8 @@ class Actor:
             game = make_game(config.game, seed)
             return TrialGame(game, profile, self._report, config.learner.temperature)
         game = make_game(replace(config.game, noops=max(config.game.noops, LATE_START)), seed)
-        locator, gamma = make_locator(config.search), config.learner.gamma
-        return RouteTask(game, profile, locator, self._guide, config.route, gamma, seed)
+        locator = make_locator(config.search)
+        return RouteTask(game, profile, locator, self._guide, config.route, config.learner, seed)
 
     def _explore(self, job: Job) -> None:
         if not self._explorer:

@@ -21,7 +21,6 @@ class Group:
         self._stacks = frames[:, None].repeat(pool.spec.stack, axis=1)
         self._memory = np.zeros((len(tasks), pool.layout.memory), np.float32)
         self._numbers = [rng.spawn(1)[0].integers(2**62) for rng in rngs]
-        self._powers = np.array([[1 / task.temperature] for task in tasks])
         self._cut = [False] * len(tasks)  # the newest observation is the last of a cut episode
 
     def begin(self, slot: int) -> None:
@@ -39,7 +38,8 @@ class Group:
         if self._pool.spec.continuous:
             u.actions[t], u.log_probs[t] = sample_numbers(self._probs, self._draws[t])
         else:
-            u.actions[t], u.log_probs[t] = sample(self._probs**self._powers, self._draws[t])
+            temperatures = np.array([task.temperature for task in self.tasks])
+            u.actions[t], u.log_probs[t] = sample(self._probs, temperatures, self._draws[t])
         outcomes = [self._step_game(t, i, action) for i, action in enumerate(u.actions[t].tolist())]
         rewards, terminals, lives_lost, valid, restarted = zip(*outcomes, strict=True)
         u.rewards[t], u.terminals[t] = rewards, terminals
@@ -68,15 +68,20 @@ class Group:
         return reward, terminal, life_lost, task.learned_from, terminal
 
 
-def sample(weights: Doubles, draws: Doubles) -> tuple[NDArray[np.int64], Doubles]:
-    """Actions and their log-probabilities, from [B, A] weights and [B] draws in [0, 1)."""
-    totals = weights.cumsum(axis=1)
+def sample(
+    probs: NDArray[np.float32], temperatures: Doubles, draws: Doubles
+) -> tuple[NDArray[np.int64], Doubles]:
+    """Actions from [B, A] probabilities, [B] temperatures and [B] draws in [0, 1).
+
+    Their log-probabilities are the policy's own: ratios start from 1 at any temperature.
+    """
+    totals = (probs ** (1 / temperatures[:, None])).cumsum(axis=1)
     actions = (totals[:, :-1] <= draws[:, None] * totals[:, -1:]).sum(axis=1)
-    return actions, np.log(weights[np.arange(len(actions)), actions] / totals[:, -1])
+    return actions, np.log(probs[np.arange(len(actions)), actions])
 
 
 def sample_numbers(gaussians: NDArray[np.float32], draws: Doubles) -> tuple[Doubles, Doubles]:
-    """The same from [B, 2 D] means and log deviations, and [B, D] standard normal draws."""
+    """Actions and log-probabilities from [B, 2 D] means and log deviations, and [B, D] draws."""
     mean, log_deviation = gaussians[:, : draws.shape[1]], gaussians[:, draws.shape[1] :]
     log_probs = -(draws**2 / 2 + log_deviation + math.log(math.tau) / 2).sum(axis=1)
     return mean + np.exp(log_deviation) * draws, log_probs

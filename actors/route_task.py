@@ -1,20 +1,18 @@
 """Following a route: start anywhere along it, and be paid for getting nearer its end."""
 
 import random
-import statistics
 from collections import deque
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..config import RouteConfig
+from ..config import LearnerConfig, RouteConfig
 from ..envs.game import Game
 from ..envs.profiles import Profile
 from ..explore.advice import Result
-from ..explore.graph import Move
 from ..explore.guide import Guide, Outcome
 from ..explore.trail import Tracker, Trail
-from ..explore.waypoints import Locator, Snapshot, Waypoint
+from ..explore.waypoints import Locator, Move, Snapshot, Waypoint
 from .tasks import Hints
 
 NOOP = 0
@@ -22,7 +20,7 @@ NOWHERE = -1  # as a stage or a node
 LEAST_CHARGE = 0.3  # of the failure penalty, in a stage that is never passed
 POINT_PAY = 0.3  # for any step that scores
 LARGEST_MOVE = 40  # steps of distance that one move can be paid for
-LONGEST_JUMP = 10  # steps
+LONGEST_JUMP, LEAST_DISCOUNT = 10, 0.8  # steps; for the interest on its pay
 SPARE_ACTION = 0.02  # how much an action is advised if the profile says that others are enough
 FALLBACK_EVERY, FALLBACKS = 2, 5  # moves between the snapshots that a failure falls back on
 WAIT_CHANCE, LONGEST_WAIT = 0.2, 32  # steps
@@ -43,12 +41,15 @@ class RouteTask:
         locator: Locator,
         guide: Guide,
         config: RouteConfig,
-        gamma: float,
+        learner: LearnerConfig,
         seed: int,
     ) -> None:
         self.game, self._locator, self._guide, self._config = game, locator, guide, config
         self._tracker, self._rng = Tracker(game, profile), random.Random(seed)
-        self._gamma = gamma
+        self._play_temperature = learner.temperature
+        # A jump is paid on landing, so with interest: as if it had been paid for step by step.
+        yields = max(learner.gamma, LEAST_DISCOUNT) ** -np.arange(LONGEST_JUMP, dtype=float)
+        self._interest = (yields.cumsum() / np.arange(1, LONGEST_JUMP + 1)).tolist()
         enough = (profile and profile.actions) or game.spec.actions
         prior = np.array(
             [1 if a in enough else SPARE_ACTION for a in game.spec.actions], np.float32
@@ -57,6 +58,8 @@ class RouteTask:
 
     def restart(self) -> None:
         snapshot, self._fair = self._guide.pick(self._rng)
+        # A test is played as a real game would be, and so fails where a real game does.
+        self.temperature = self._play_temperature if self._fair else 1.0
         if snapshot:
             self._restore(snapshot)
             self._tracker.note(self.game.step(NOOP))  # a state does not hold its screen
@@ -140,9 +143,7 @@ class RouteTask:
         if distance < guide.distances.get(self._nearest, distance + 1):
             self._nearest, self._advanced = node, steps
         before, self._node = guide.distances.get(self._node, distance), node
-        # A jump is paid on landing, so with interest: as if it had been paid for step by step.
-        interest = statistics.fmean(self._gamma**-k for k in range(min(taken, LONGEST_JUMP)))
-        return min(before - distance, LARGEST_MOVE) * interest
+        return min(before - distance, LARGEST_MOVE) * self._interest[min(taken, LONGEST_JUMP) - 1]
 
     def _enter(self, stage: int) -> None:
         order = self._guide.order

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-Move = tuple[int, int, int]  # (from, to, steps)
+from .waypoints import Move
 
 
 class Graph:

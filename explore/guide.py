@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .advice import Advice, Result
-from .waypoints import Snapshot
+from .waypoints import Move, Snapshot
 
 Outcome = Literal["passed", "died", "stalled", "strayed"]
 # Snapshots that the policy made itself: on entering a stage, on coming back to life in it,
@@ -41,7 +41,7 @@ class Plan(NamedTuple):
 class Findings(NamedTuple):
     """Event: what an actor's episodes have shown since its last report."""
 
-    moves: list[tuple[int, int, int]]
+    moves: list[Move]
     outcomes: Counter[tuple[int, Outcome]]
     stalls: list[tuple[int, int]]  # (stage, the nearest node that was reached)
 
@@ -95,7 +95,7 @@ class Guide:
     def keep(self, stage: int, kind: Kind, snapshot: Snapshot) -> None:
         self._own[stage, kind].append(snapshot)
 
-    def note_moves(self, moves: list[tuple[int, int, int]]) -> None:
+    def note_moves(self, moves: list[Move]) -> None:
         for source, target, steps in moves:
             pair = source - 2 * target
             if steps < self._shortest.get(pair, steps + 1):

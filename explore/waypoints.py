@@ -6,6 +6,7 @@ from ..config import SearchConfig
 from .cells import PixelCells, digest
 from .trail import Tracker, Trail
 
+Move = tuple[int, int, int]  # (from a node, to a node, steps)
 NEAR = 40, 24  # pixels across and down, within which an enemy matters
 
 

@@ -30,6 +30,9 @@ class Sampler:
         self._most_steps = batch.most_steps
         self._sources = self.tensor(batch.unrolls.sources).flatten(0, 1)
         self._recurrent = batch.unrolls.memory.size > 0
+        if self._recurrent:
+            self._memory = self.tensor(batch.unrolls.memory[0])
+            self._fresh = self.tensor(batch.unrolls.fresh).flatten()
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self._frames.device)
@@ -37,10 +40,7 @@ class Sampler:
     def inputs(self, rows: Tensor) -> list[Tensor]:
         """For a recurrent network, `rows` are [steps, games] from the start of the unrolls."""
         stacks = gather_stacks(self._frames, self._sources[rows.flatten()])
-        if not self._recurrent:
-            return [stacks]
-        memory, fresh = self.tensor(self._unrolls.memory[0]), self.tensor(self._unrolls.fresh)
-        return [stacks, memory[rows[0]], fresh.flatten()[rows]]
+        return [stacks, self._memory[rows[0]], self._fresh[rows]] if self._recurrent else [stacks]
 
     def minibatches(self, config: LearnerConfig, rng: np.random.Generator) -> Iterator[Tensor]:
         """Rows of steps. All are full, as graphs need: the last is filled up or left out."""

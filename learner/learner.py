@@ -20,6 +20,7 @@ from ..predictor.weights import Weights
 from ..rewards.streams import Stream
 from .batch import Batch, Sampler
 from .losses import Losses, Targets, actor_critic_losses
+from .optimizer import ClippedAdam
 
 MOST_FAILED_UPDATES = 10
 
@@ -40,16 +41,13 @@ class Learner:
         self.version = self.steps = self._failed = 0
         self._lock = threading.Lock()
         self._lane = Lane(self.device)
-        self._rate = torch.tensor(config.learning_rate, device=self.device)
-        self._optimizer = torch.optim.Adam(
-            policy.parameters(), self._rate, eps=1e-5, fused=True, capturable=self._rate.is_cuda
-        )
+        self._optimizer = ClippedAdam(policy.parameters(), config.max_grad_norm)
         if state:
             self._load(state)
         self.last_update = time.monotonic(), self.steps
         self._rng = np.random.default_rng([seed, self.version])
         self._step: Callable[..., Tensor] = self._gradient_step
-        if self._rate.is_cuda and team.size == 1:  # a graph cannot hold Gloo's calls
+        if self.device.type == "cuda" and team.size == 1:  # a graph cannot hold Gloo's calls
             self._step = graphed(self._step, *self._unusable_minibatch(spec))
         with self._lane():
             self.weights = Weights(policy, self.version)
@@ -60,7 +58,7 @@ class Learner:
         with self._lock:
             with self._lane():
                 left = min(1, (1 - batch.progress) / config.decay) if config.decay else 1
-                self._rate.fill_(config.learning_rate * left)
+                self._optimizer.rate.fill_(config.learning_rate * left)
                 sampler, results = Sampler(batch), []
                 targets, stats = sampler.targets(self.policy, config, self._streams)
                 for rows in sampler.minibatches(config, self._rng):
@@ -85,17 +83,9 @@ class Learner:
         """The columns are the targets' and then the policy's inputs."""
         targets, inputs = columns[: len(Targets._fields)], columns[len(Targets._fields) :]
         losses = actor_critic_losses(self.policy(*inputs), Targets(*targets), self._config)
-        self._optimizer.zero_grad()
         losses.total.backward()
-        gradients = [p.grad for p in self.policy.parameters() if p.grad is not None]
-        self.team.average(gradients)
-        norm = torch.nn.utils.get_total_norm(gradients)
-        # A fused optimizer divides by `grad_scale` and skips the step on `found_inf`, both on the
-        # device: clipping costs no pass, and keeping NaNs from the weights costs no wait.
-        self._optimizer.grad_scale = (norm / self._config.max_grad_norm).clamp(min=1)  # type: ignore[attr-defined]
-        self._optimizer.found_inf = (~norm.isfinite()).float()  # type: ignore[attr-defined]
-        self._optimizer.step()
-        return torch.stack([*losses, norm]).detach()
+        self.team.average(parameter.grad for parameter in self.policy.parameters())
+        return torch.stack([*losses, self._optimizer.step()]).detach()
 
     def _unusable_minibatch(self, spec: Spec) -> list[Tensor]:
         """Columns on which a step is skipped, so that preparing a graph teaches nothing."""
@@ -115,21 +105,16 @@ class Learner:
             raise FloatingPointError(f"No gradient was finite in {self._failed} updates in a row.")
         names = [f"losses/{name}" for name in Losses._fields] + ["learner/gradient_norm"]
         stats = dict(zip(names, taken.mean(0).tolist(), strict=True)) if len(taken) else {}
-        skipped = len(results) - len(taken)
-        return stats | {"learner/skipped_steps": skipped, "learner/rate": self._rate.item()}
+        skipped, rate = len(results) - len(taken), self._optimizer.rate.item()
+        return stats | {"learner/skipped_steps": skipped, "learner/rate": rate}
 
     def state(self) -> dict[str, Any]:
         """A copy of all that has been learned, taken between updates."""
         with self._lock, self._lane():
-            tensors = {
-                "policy": dict(self.policy.state_dict()),
-                "optimizer": self._optimizer.state_dict()["state"],
-            }
+            tensors = {"policy": dict(self.policy.state_dict()), "optimizer": self._optimizer.state}
             return copy.deepcopy(tensors) | {"version": self.version, "steps": self.steps}
 
     def _load(self, state: dict[str, Any]) -> None:
         self.policy.load_state_dict(state["policy"])
-        groups = self._optimizer.state_dict()["param_groups"]
-        self._optimizer.load_state_dict({"state": state["optimizer"], "param_groups": groups})
-        self._optimizer.param_groups[0]["lr"] = self._rate  # loading made a copy of it
+        self._optimizer.load(state["optimizer"])
         self.version, self.steps = state["version"], state["steps"]

@@ -1,7 +1,8 @@
 """What the policy's outputs mean: a choice among actions, or a Gaussian over numbers."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -9,21 +10,25 @@ from torch import Tensor
 LOG_ROOT_TAU = math.log(math.tau) / 2
 
 
-class Choice(NamedTuple):
+@dataclass
+class Choice:
     logits: Tensor  # [N, A]
+
+    @cached_property
+    def _log_probs(self) -> Tensor:
+        return self.logits.log_softmax(1)
 
     def for_actors(self) -> Tensor:
         return self.logits.softmax(1)
 
     def log_prob(self, actions: Tensor) -> Tensor:
-        return self.logits.log_softmax(1).gather(1, actions[:, None])[:, 0]
+        return self._log_probs.gather(1, actions[:, None])[:, 0]
 
     def entropy(self) -> Tensor:
-        log_probs = self.logits.log_softmax(1)
-        return -(log_probs.exp() * log_probs).sum(1)
+        return self.cross_entropy(self._log_probs.exp())
 
     def cross_entropy(self, weights: Tensor) -> Tensor:
-        return -(weights * self.logits.log_softmax(1)).sum(1)
+        return -(weights * self._log_probs).sum(1)
 
     def in_play(self, temperature: float, greedy: bool) -> "Choice":
         if greedy:
@@ -34,7 +39,8 @@ class Choice(NamedTuple):
         return torch.multinomial(self.logits.softmax(1), 1, True, generator=generator)[:, 0]
 
 
-class Gaussian(NamedTuple):
+@dataclass
+class Gaussian:
     logits: Tensor  # [N, 2 D]: the means, then the logarithms of the deviations
 
     def for_actors(self) -> Tensor:

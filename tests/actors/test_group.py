@@ -61,8 +61,9 @@ def test_a_batch_and_a_prediction_see_the_same_observations_as_the_slots():
     assert np.exp(batch.log_probs) == pytest.approx(np.where(batch.actions, 0.75, 0.25))
 
 
-def test_sampling_follows_the_weights_and_never_takes_a_zero():
-    draws = np.linspace(0, 1, 1000, endpoint=False)
-    actions, log_probs = sample(np.tile([0.0, 2.0, 0.0, 6.0, 0.0], (1000, 1)), draws)
-    assert np.bincount(actions, minlength=5).tolist() == [0, 250, 0, 750, 0]
+@pytest.mark.parametrize(("temperature", "rarer"), [(1, 250), (0.5, 100)])
+def test_sampling_follows_the_weights_and_never_takes_a_zero(temperature, rarer):
+    draws, probs = (np.arange(1000) + 0.5) / 1000, np.tile([0, 0.25, 0, 0.75, 0], (1000, 1))
+    actions, log_probs = sample(probs, np.full(1000, temperature), draws)
+    assert np.bincount(actions, minlength=5).tolist() == [0, rarer, 0, 1000 - rarer, 0]
     assert np.exp(log_probs) == pytest.approx(np.where(actions == 1, 0.25, 0.75))

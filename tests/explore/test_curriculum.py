@@ -6,7 +6,7 @@ import pytest
 import joyride
 from helpers import TINY, call, curve, searched, summary
 from joyride.actors.route_task import LEAST_CHARGE, POINT_PAY, RouteTask
-from joyride.config import GameConfig, RouteConfig
+from joyride.config import GameConfig, LearnerConfig, RouteConfig
 from joyride.envs import make_exact_game
 from joyride.explore.curriculum import AHEAD, MOST_WEIGHT, Curriculum
 from joyride.explore.graph import Graph
@@ -36,8 +36,8 @@ def lesson(search):
         search.archive.cells.values(), key=lambda c: (c.place.room not in (0, 1, 2), c.trail.score)
     )
     curriculum, findings = Curriculum(LOCATOR), []
-    guide = Guide(findings.append)
-    task = RouteTask(make_exact_game(RULES), search.profile, LOCATOR, guide, CONFIG, 1.0, 0)
+    guide, learner = Guide(findings.append), LearnerConfig(gamma=1)
+    task = RouteTask(make_exact_game(RULES), search.profile, LOCATOR, guide, CONFIG, learner, 0)
     guide.follow(curriculum.set_route(make_exact_game(RULES), search.profile, last.route.actions()))
     guide.follow(curriculum.plan()._replace(weights=[]))
     task.restart()
