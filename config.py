@@ -179,7 +179,7 @@ class RouteConfig:
     """From a route to a policy (go-explore)"""
 
     from_search: str | None = setting(None, "start from the search in this run or checkpoint")
-    search_share: float = setting(0.1, "share of the budget for the first search", 0, 0.9)
+    search_share: float = setting(0.2, "share of the budget for the first search", 0, 0.9)
     progress_pay: float = setting(0.05, "reward for coming one step nearer the route's end", 0, 10)
     failure_penalty: float = setting(1.2, "charge for failing in a well-learned stage", 0, 100)
     patience: int = setting(80, "steps without progress that end an episode", 5, 10**5)

@@ -2,31 +2,36 @@
 
 import random
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..config import LearnerConfig, RouteConfig
 from ..envs.game import Game
 from ..envs.profiles import Profile
-from ..explore.advice import Result
 from ..explore.guide import Guide, Outcome
 from ..explore.trail import Tracker, Trail
-from ..explore.waypoints import Locator, Move, Snapshot, Waypoint
+from ..explore.waypoints import FAILED, Locator, Result, Snapshot, Waypoint, action_prior
 from .tasks import Hints
 
 NOOP = 0
 NOWHERE = -1  # as a stage or a node
 LEAST_CHARGE = 0.3  # of the failure penalty, in a stage that is never passed
 POINT_PAY = 0.3  # for any step that scores
+GRAVE_PENALTY = 200  # points whose loss is charged 1, the most
 LARGEST_MOVE = 40  # steps of distance that one move can be paid for
 LONGEST_JUMP, LEAST_DISCOUNT = 10, 0.8  # steps; for the interest on its pay
-SPARE_ACTION = 0.02  # how much an action is advised if the profile says that others are enough
 FALLBACK_EVERY, FALLBACKS = 2, 5  # moves between the snapshots that a failure falls back on
 WAIT_CHANCE, LONGEST_WAIT = 0.2, 32  # steps
 RESPAWN_CHANCE = 0.06  # of sitting through a death, which costs as much as a short episode
 LONGEST_DEATH = 100  # steps
 REVIVAL = 2  # steps in which a new life may still stand where the old one ended: a false shortcut
+
+
+class Stop(NamedTuple):
+    waypoint: Waypoint
+    step: int
+    points: float
 
 
 class RouteTask:
@@ -50,11 +55,8 @@ class RouteTask:
         # A jump is paid on landing, so with interest: as if it had been paid for step by step.
         yields = max(learner.gamma, LEAST_DISCOUNT) ** -np.arange(LONGEST_JUMP, dtype=float)
         self._interest = (yields.cumsum() / np.arange(1, LONGEST_JUMP + 1)).tolist()
-        enough = (profile and profile.actions) or game.spec.actions
-        prior = np.array(
-            [1 if a in enough else SPARE_ACTION for a in game.spec.actions], np.float32
-        )
-        self._prior = prior / prior.sum()
+        # Unlike an entropy bonus, this pull on an action does not fade as the action becomes rare.
+        self._variety = config.variety * action_prior(game.spec, profile)
 
     def restart(self) -> None:
         snapshot, self._fair = self._guide.pick(self._rng)
@@ -69,81 +71,98 @@ class RouteTask:
         self._began = self._advanced = self._tracker.steps
         self._stage = NOWHERE  # the furthest on the way that this episode has been in
         self._node = self._nearest = NOWHERE  # of those with a known distance: the last, the best
-        self._moves: list[Move] = []
-        self._last: tuple[Waypoint, int] | None = None  # with its step
+        self._results: list[Result] = []  # since the last node with a known distance
+        self._last: Stop | None = None
         self._fallbacks: deque[Snapshot] = deque(maxlen=FALLBACKS)
         self._moves_made = self._action = 0  # the action is the one taken at the last node
-        if waypoint := self._locator.locate(self._tracker):
+        if waypoint := self._locate():
             self._arrive(waypoint)
             if not snapshot:
                 self._guide.keep(waypoint.stage, "entry", self._snapshot())
 
     def step(self, action: int) -> tuple[float, bool, bool]:
-        tracker, config = self._tracker, self._config
-        was_in_air, advice, place = self._locator.in_air(tracker), self._advice(), self._place()
-        if self._last and self._last[1] == tracker.steps:
+        tracker, advice = self._tracker, self._variety
+        was_in_air, place, stage = self._locator.in_air(tracker), self._place(), self._stage
+        if self._last and self._last.step == tracker.steps:
             self._action = action
+            advice = advice + self._config.imitation * self._guide.advice(self._last.waypoint)
         points = self.game.step(action)
         tracker.note(points)
         self.hints = Hints(was_in_air and self._locator.in_air(tracker), advice, place)
         if self._locator.dying(tracker) or self.game.ended():
             return -self._fail("died"), True, False
-        pay, stage = POINT_PAY * (points > 0), self._stage
-        if waypoint := self._locator.locate(tracker):
+        pay = POINT_PAY if points > 0 else max(-1, points / GRAVE_PENALTY)
+        if waypoint := self._locate():
             if not self._guide.on_route(waypoint.stage):
                 return -self._fail("strayed"), True, False
-            pay += config.progress_pay * self._arrive(waypoint)
+            pay += self._config.progress_pay * self._arrive(waypoint)
             if self._guide.distances.get(waypoint.node) == 0:
                 self._conclude("passed")
                 return pay + POINT_PAY, True, False
-        played = tracker.steps - self._began
-        if cut := tracker.steps - self._advanced > config.patience:
+        cut = self._stalls() or (waypoint is not None and self._long_enough(stage))
+        return pay, cut, cut
+
+    def _stalls(self) -> bool:
+        stalled = self._tracker.steps - self._advanced > self._config.patience
+        if stalled:
             if self._stage != NOWHERE and self._nearest != NOWHERE:
                 self._guide.note_stall(self._stage, self._nearest)
             self._fail("stalled")
-        elif self._fair:  # only between stages, so that long and short attempts count alike
-            cut = self._stage != stage and played > config.episode_steps
-        elif (cut := played > config.drill_steps and waypoint is not None) and (
-            tracker.steps - self._advanced > config.drill_steps / 3
-        ):
-            self._guide.keep(self._stage, "trouble", self._snapshot())
-        return pay, cut, cut
+        return stalled
 
-    def _advice(self) -> NDArray[np.float32]:
-        # Unlike an entropy bonus, this pull on an action does not fade as the action becomes rare.
-        variety = self._config.variety * self._prior
-        if not self._last or self._last[1] != self._tracker.steps:
-            return variety
-        advice = self._guide.advice.at(self._last[0], self._guide.distances, self._prior)
-        return variety + self._config.imitation * advice
+    def _long_enough(self, stage_before: int) -> bool:
+        steps, config = self._tracker.steps, self._config
+        if self._fair:  # only between stages, so that long and short attempts count alike
+            return self._stage != stage_before and steps - self._began > config.episode_steps
+        over = steps - self._began > config.drill_steps
+        if over and steps - self._advanced > config.drill_steps / 3:
+            self._guide.keep(self._stage, "trouble", self._snapshot())
+        return over
 
     def _place(self) -> tuple[float, float] | float:
         position, (height, width) = self._tracker.position, self.game.spec.screen
         return (position[0] / width, position[1] / height) if position else -1
 
+    def _locate(self) -> Waypoint | None:
+        """Points that the route missed are no fault: they are left out of the player's stage."""
+        tracker, guide = self._tracker, self._guide
+        waypoint, gained = self._locator.locate(tracker), tracker.points
+        if waypoint and self._last and not guide.on_route(waypoint.stage):
+            for tracker.points in (p for p in guide.points if self._last.points <= p < gained):
+                if (other := self._locator.locate(tracker)) and guide.on_route(other.stage):
+                    return other
+        return waypoint
+
     def _arrive(self, waypoint: Waypoint) -> float:
         """Take note of a waypoint. Returns how much nearer the route's end the player has come."""
-        guide, steps, (stage, node, _) = self._guide, self._tracker.steps, waypoint
+        guide, steps, (stage, node, state, _) = self._guide, self._tracker.steps, waypoint
         self._enter(stage)
-        if self._last:
-            guide.advice.note(self._action, Result(self._last[0], waypoint, steps - self._last[1]))
-        if self._last and self._last[0].node != node:
-            self._moves.append((self._last[0].node, node, steps - self._last[1]))
+        taken = self._note_result(node, state)
+        if self._last and self._last.waypoint.node != node:
             self._moves_made += 1
             if self._moves_made % FALLBACK_EVERY == 0:
                 self._fallbacks.append(self._snapshot())
-        taken, self._last = steps - self._last[1] if self._last else 1, (waypoint, steps)
+        self._last = Stop(waypoint, steps, self._tracker.points)
         distance = guide.distances.get(node)
         if distance is None:
             return 0
-        # Moves are only worth knowing once they have led somewhere known.
-        guide.note_moves(self._moves)
-        self._moves = []
         # Looked up afresh, because the distances may have been revised since the last step.
         if distance < guide.distances.get(self._nearest, distance + 1):
             self._nearest, self._advanced = node, steps
         before, self._node = guide.distances.get(self._node, distance), node
         return min(before - distance, LARGEST_MOVE) * self._interest[min(taken, LONGEST_JUMP) - 1]
+
+    def _note_result(self, end: int, end_state: int) -> int:
+        """Of the action at the last node. Returns the steps that it took."""
+        if not self._last:
+            return 1
+        start, steps = self._last.waypoint[1:], self._tracker.steps - self._last.step
+        self._results.append(Result(*start, end, end_state, self._action, steps))
+        # Results are only worth knowing once they have led somewhere known.
+        if end == FAILED or end in self._guide.distances:
+            self._guide.note_results(self._results)
+            self._results = []
+        return steps
 
     def _enter(self, stage: int) -> None:
         order = self._guide.order
@@ -161,8 +180,8 @@ class RouteTask:
     def _fail(self, outcome: Outcome) -> float:
         """Keep starts from which to practise what went wrong. Returns the charge for it."""
         self._conclude(outcome)
-        if self._last and outcome != "stalled":
-            self._guide.advice.note(self._action, Result(self._last[0], None, 0))
+        if outcome != "stalled":
+            self._note_result(FAILED, FAILED)
         if outcome == "died" and self._rng.random() < RESPAWN_CHANCE:
             self._respawn()
         if len(self._fallbacks) > 1:

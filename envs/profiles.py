@@ -42,6 +42,10 @@ class Profile(ABC):
         """
         return None
 
+    def clock(self, ram: memoryview) -> int | None:
+        """The step of that cycle, whether it shows or not."""
+        return self.beat(ram)
+
     def enemy(self, ram: memoryview) -> tuple[int, int] | None:
         """Where the room's enemy is, measured as `position` is. One that is still is ignored."""
         return None
@@ -84,8 +88,11 @@ class Montezuma(Profile):
     def beat(self, ram: memoryview) -> int | None:
         if ram[3] not in self.TIMED_ROOMS:
             return None
-        step = (ram[0] - 3) % 128 // 4  # gates and floors are away for the first nine of 32
-        return min(step, 3) if step < 9 else 4 + min((step - 9) // 3, 1)
+        step = self.clock(ram)  # gates and floors are away for the first nine
+        return min(step, 3) if step < 9 else 4 + min(step - 9, 3)
+
+    def clock(self, ram: memoryview) -> int:
+        return (ram[0] - 3) % 128 // 4
 
     def enemy(self, ram: memoryview) -> tuple[int, int]:
         if ram[3] in self.ROLLING_SKULLS:

@@ -1,16 +1,21 @@
 """Turns a route into stages to practise, and follows how well each is played."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import Any, get_args
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..envs.game import Game
 from ..envs.profiles import Profile
-from .advice import Result
+from .advice import Adviser
+from .experience import Experience
 from .graph import Graph
 from .guide import Course, Findings, Outcome, Plan
 from .routes import follow
-from .waypoints import Locator, Snapshot
+from .waypoints import FAILED, Locator, Result, Snapshot
 
 OUTCOMES = get_args(Outcome)
 SNAPSHOT_EVERY = 4  # steps of the route
@@ -21,6 +26,7 @@ SPARE_LIVES = 4  # failures that a game can afford on its way through the master
 STUCK, TOLL = 0.5, 3
 AHEAD = 3  # stages in play from the first that is not mastered
 LEAST_WEIGHT, MOST_WEIGHT = 0.03, 0.6  # so that none is forgotten, and none takes everything
+BONUS_WEIGHT = 0.5
 
 
 @dataclass
@@ -42,12 +48,16 @@ class Record:
 
 
 class Curriculum:
-    def __init__(self, locator: Locator, stored: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self, locator: Locator, prior: NDArray[np.float32], stored: dict[str, Any] | None = None
+    ) -> None:
         self.actions, self.score, self.worth = b"", 0.0, 0.0
         self.stages: list[int] = []  # the route's, in order, without its detours
         self.names: dict[int, str] = {}
         self.records: dict[int, Record] = {}
         self._locator, self._graph = locator, Graph()
+        self._experience, self._adviser = Experience(), Adviser(prior)
+        self._bonuses: set[int] = set()  # stages that cannot be failed, but can be played better
         self._reached: set[int] = set()  # stages that have been in play
         if stored:
             self._graph.add(stored["moves"].tolist())
@@ -69,19 +79,27 @@ class Curriculum:
             self.stages.append(stage)
             self.names.setdefault(stage, self._locator.describe(tracker))
             self.records.setdefault(stage, Record())
+            if tracker.bonus_steps:
+                self._bonuses.add(stage)
             kept = snapshots.setdefault(stage, [])
             if not kept or tracker.steps - kept[-1].trail.steps >= SNAPSHOT_EVERY:
                 kept.append(Snapshot(game.save(), tracker.trail()))
-        moves = [(actions[s], Result(a, b, t - s)) for (a, s), (b, t) in pairwise(visits)]
-        self._goal = visits[-1][0].node
-        self._graph.add(
-            [(a.node, b.node, t - s) for (a, s), (b, t) in pairwise(visits + visits[-1:])]
+        moves = (
+            Result(*a[1:], b.node, b.state, actions[s], t - s)
+            for (a, s), (b, t) in pairwise(visits)
         )
+        self._learn(Counter(moves))
+        self._goal = visits[-1][0].node
+        self._graph.add([(self._goal, self._goal, 1)])
         self.score, self.worth = tracker.score, tracker.worth
-        return Course(snapshots, moves)
+        return Course(snapshots)
+
+    def _learn(self, results: Counter[Result]) -> None:
+        new = self._experience.add(results)
+        self._graph.add([(r.node, r.end, r.steps) for r in new if r.end not in (FAILED, r.node)])
 
     def absorb(self, findings: Findings) -> None:
-        self._graph.add(findings.moves)
+        self._learn(findings.results)
         for stage in {stage for stage, _ in findings.outcomes}:
             self.records[stage].add({name: findings.outcomes[stage, name] for name in OUTCOMES})
         for stage, node in findings.stalls:
@@ -92,10 +110,12 @@ class Curriculum:
         nodes, distances = self._graph.towards(self._goal)
         self._reached.update(self.stages[: self.mastered() + AHEAD])
         weights = [
-            min(MOST_WEIGHT, LEAST_WEIGHT + 1 - share) * (stage in self._reached)
+            min(MOST_WEIGHT, LEAST_WEIGHT + 1 - share + BONUS_WEIGHT * (stage in self._bonuses))
+            * (stage in self._reached)
             for stage, share in zip(self.stages, self.passes(), strict=True)
         ]
-        return Plan(nodes, distances, self.stages, weights, self.passes())
+        advice = self._adviser.advise(self._experience, nodes, distances)
+        return Plan(nodes, distances, advice, self.stages, weights, self.passes())
 
     def passes(self) -> list[float]:
         return [self.records[stage].share("passed") for stage in self.stages]

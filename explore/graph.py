@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from .waypoints import Move
+Move = tuple[int, int, int]  # (from, to, steps)
 
 
 class Graph:

@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .advice import Advice, Result
-from .waypoints import Move, Snapshot
+from .advice import Advice
+from .waypoints import Result, Snapshot, Waypoint
 
 Outcome = Literal["passed", "died", "stalled", "strayed"]
 # Snapshots that the policy made itself: on entering a stage, on coming back to life in it,
@@ -25,7 +25,6 @@ class Course(NamedTuple):
     """Command: the route to learn, as snapshots along each of its stages."""
 
     snapshots: dict[int, list[Snapshot]]
-    moves: list[tuple[int, Result]]  # each with its action
 
 
 class Plan(NamedTuple):
@@ -33,6 +32,7 @@ class Plan(NamedTuple):
 
     nodes: NDArray[np.int64]
     distances: NDArray[Any]
+    advice: Advice
     stages: list[int]  # in the order in which they are played
     weights: list[float]
     passes: list[float]  # the share of recent attempts at each
@@ -41,7 +41,7 @@ class Plan(NamedTuple):
 class Findings(NamedTuple):
     """Event: what an actor's episodes have shown since its last report."""
 
-    moves: list[Move]
+    results: Counter[Result]
     outcomes: Counter[tuple[int, Outcome]]
     stalls: list[tuple[int, int]]  # (stage, the nearest node that was reached)
 
@@ -51,25 +51,27 @@ class Guide:
         self.distances: dict[int, float] = {}
         self.order: dict[int, int] = {}  # each stage's place on the way
         self.passes: dict[int, float] = {}
-        self.advice = Advice()
+        self.points: list[float] = []  # that the route has at some time, from the most
+        self._advice: dict[int, NDArray[Any]] = {}
         self._report = report
         self._route: dict[int, list[Snapshot]] = {}
         self._weights: list[float] = []
         self._own: defaultdict[tuple[int, str], deque[Snapshot]] = defaultdict(
             lambda: deque(maxlen=KEPT)
         )
-        self._shortest: dict[int, int] = {}  # of the moves that have been reported
-        self._findings = Findings([], Counter(), [])
+        self._findings = Findings(Counter(), Counter(), [])
 
     def follow(self, command: Course | Plan) -> None:
         if isinstance(command, Course):
             self._route = command.snapshots
             self.order, self._weights = {}, []
-            for move in command.moves:
-                self.advice.note(*move)
+            self.points = sorted({s[0].trail.points for s in self._route.values()}, reverse=True)
         else:
             self.distances = dict(
                 zip(command.nodes.tolist(), command.distances.tolist(), strict=True)
+            )
+            self._advice = dict(
+                zip(command.advice.keys.tolist(), command.advice.shares, strict=True)
             )
             self.order = {stage: place for place, stage in enumerate(command.stages)}
             self._weights = command.weights
@@ -77,6 +79,9 @@ class Guide:
 
     def on_route(self, stage: int) -> bool:
         return stage in self._route
+
+    def advice(self, here: Waypoint) -> NDArray[Any] | float:
+        return self._advice.get(here.view, self._advice.get(here.node, 0))
 
     def pick(self, rng: random.Random) -> tuple[Snapshot | None, bool]:
         """A start (None for the game's own), and whether it makes a fair test of its stage."""
@@ -95,12 +100,8 @@ class Guide:
     def keep(self, stage: int, kind: Kind, snapshot: Snapshot) -> None:
         self._own[stage, kind].append(snapshot)
 
-    def note_moves(self, moves: list[Move]) -> None:
-        for source, target, steps in moves:
-            pair = source - 2 * target
-            if steps < self._shortest.get(pair, steps + 1):
-                self._shortest[pair] = steps
-                self._findings.moves.append((source, target, steps))
+    def note_results(self, results: list[Result]) -> None:
+        self._findings.results.update(results)
 
     def note_stall(self, stage: int, node: int) -> None:
         self._findings.stalls.append((stage, node))
@@ -109,4 +110,4 @@ class Guide:
         self._findings.outcomes[stage, outcome] += 1
         if self._findings.outcomes.total() >= REPORT_EVERY:
             self._report(self._findings)
-            self._findings = Findings([], Counter(), [])
+            self._findings = Findings(Counter(), Counter(), [])

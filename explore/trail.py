@@ -13,7 +13,7 @@ HORIZON, LUCK = 2000, 0.3  # steps at which a point is worth a quarter; worth in
 class Trail(NamedTuple):
     score: float = 0.0
     steps: int = 0
-    points: float = 0.0  # the score less what bonus rooms paid
+    points: float = 0.0  # the score without penalties, and without what bonus rooms paid
     bonus_steps: int = 0  # of the present stay in a bonus room
     finds: int = 0  # a bit for each room of this level in which an item was picked up
     worth: float = 0.0  # to a policy: early points count more, and a bonus room's luck less
@@ -45,6 +45,7 @@ class Tracker:
         self.position: tuple[int, int] | None = None
         self._left: tuple[tuple[int, int] | None, int] = None, 0  # the last room: where, and when
         self.beat: int | None = None
+        self.clock: int | None = None
         self.enemy: tuple[int, int] | None = None
         self.heading = self._still = 0  # of the enemy: -1, 0 or 1; steps since it moved across
         self._last_position: tuple[int, int] | None = None
@@ -73,7 +74,7 @@ class Tracker:
                 self.finds = 0
             elif self.items.bit_count() > items.bit_count():
                 self.finds |= 1 << self.room
-        if not self.bonus_steps:
+        if reward > 0 and not self.bonus_steps:
             self.points += reward
         if reward:
             self.worth += (
@@ -101,6 +102,7 @@ class Tracker:
 
     def _watch(self, profile: Profile, ram: memoryview) -> None:
         before, self.beat, self.enemy = self.enemy, profile.beat(ram), profile.enemy(ram)
+        self.clock = profile.clock(ram)
         moved = self.enemy[0] - before[0] if self.enemy and before else 0
         self._still = 0 if moved else self._still + 1
         if moved or self._still > 2:

@@ -2,18 +2,37 @@
 
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..config import SearchConfig
+from ..envs.game import Spec
+from ..envs.profiles import Profile
 from .cells import PixelCells, digest
 from .trail import Tracker, Trail
 
-Move = tuple[int, int, int]  # (from a node, to a node, steps)
+FAILED = 0  # in place of a node or a state
+SPARE_ACTION = 0.02  # how much an action is liked if the profile says that others are enough
 NEAR = 40, 24  # pixels across and down, within which an enemy matters
 
 
 class Waypoint(NamedTuple):
     stage: int
     node: int
-    situation: int = 0  # how the player stands to what moves, or 0 if nothing does
+    state: int  # its situation: how the player stands to what moves. If nothing does, the node
+    view: int  # the same, as far as a few frames can show it
+
+
+class Result(NamedTuple):
+    """What came of one action."""
+
+    node: int
+    state: int
+    view: int
+    end: int
+    end_state: int
+    action: int
+    steps: int
 
 
 class Snapshot(NamedTuple):
@@ -24,15 +43,15 @@ class Snapshot(NamedTuple):
 class Locator(NamedTuple):
     """With no `pixels`, a stage is a room with certain items and points, and a node a position.
 
-    With them, a stage is a score, and a node a cell.
+    With them, a stage is the points gained, and a node a cell.
     """
 
     pixels: PixelCells | None
 
     def locate(self, t: Tracker) -> Waypoint | None:
-        hazard = b""
+        hazard = None
         if self.pixels:
-            stage, spot = b"%d" % t.score, b"%d" % self.pixels.key(t)
+            stage, spot = b"%d" % t.points, b"%d" % self.pixels.key(t)
         elif t.bonus_steps:  # only time leads on from here
             stage, spot = b"%d bonus" % t.level, b"%d" % (t.bonus_steps // 4)
         elif t.position:
@@ -41,8 +60,9 @@ class Locator(NamedTuple):
             hazard = _hazard(t, *t.position)
         else:
             return None
-        situation = digest(stage + hazard) if hazard else 0
-        return Waypoint(digest(stage), digest(stage + b" at " + spot), situation)
+        node = digest(stage + b" at " + spot)
+        state, view = (digest(stage + part) for part in hazard) if hazard else (node, node)
+        return Waypoint(digest(stage), node, state, view)
 
     def dying(self, t: Tracker) -> bool:
         return t.life_lost if self.pixels else t.dying
@@ -55,12 +75,23 @@ class Locator(NamedTuple):
         return score if self.pixels else f"level {t.level + 1}, room {t.room}, {score}"
 
 
-def _hazard(t: Tracker, x: int, y: int) -> bytes:
+def _hazard(t: Tracker, x: int, y: int) -> tuple[bytes, bytes] | None:
+    """The situation, and the view of it."""
     if t.enemy and t.heading:
         across, down = t.enemy[0] - x, t.enemy[1] - y
         if abs(across) < NEAR[0] and abs(down) < NEAR[1]:
-            return b" enemy %d %d %d %d" % (y // 4, across // 2, down // 6, t.heading)
-    return b"" if t.beat is None else b" beat %d %d %d" % (x // 2, y // 4, t.beat)
+            enemy = b" enemy %d %d %d" % (y // 4, down // 6, t.heading)
+            return enemy + b" at %d" % (across // 2), enemy + b" near %d" % (across // 4)
+    if t.beat is None:
+        return None
+    spot = b" %d %d" % (x // 2, y // 4)
+    return spot + b" clock %d" % t.clock, spot + b" beat %d" % t.beat
+
+
+def action_prior(spec: Spec, profile: Profile | None) -> NDArray[np.float32]:
+    enough = (profile and profile.actions) or spec.actions
+    prior = np.array([1 if name in enough else SPARE_ACTION for name in spec.actions], np.float32)
+    return prior / prior.sum()
 
 
 def make_locator(config: SearchConfig) -> Locator:

@@ -7,7 +7,7 @@ from ..envs import make_exact_game
 from ..envs.game import Pixels
 from ..explore.curriculum import OUTCOMES, Curriculum
 from ..explore.guide import Course, Findings, Plan
-from ..explore.waypoints import make_locator
+from ..explore.waypoints import action_prior, make_locator
 from . import checkpoints
 from .fleet import Joined
 from .learning import Learning
@@ -15,7 +15,7 @@ from .links import Link
 from .method import Method, Setup
 from .searching import Searching
 
-REPLAN_EVERY = 10_000  # steps, or a hundredth of those so far if that is more
+REPLAN_EVERY = 6000  # steps, plus a hundredth of those so far
 WORTH_CHANGING = 1.02  # times the worth of the route in hand
 LATEST_SEARCH = 0.6  # share of the budget after which a new route could no longer be learned
 
@@ -29,7 +29,8 @@ class GoExplore:
             state = _borrowed_search(config.route.from_search)
         self._learning = Learning(setup, state)
         self._searching = Searching(setup, state)
-        self._curriculum = Curriculum(make_locator(config.search), stored)
+        prior = action_prior(setup.spec, self._searching.search.profile)
+        self._curriculum = Curriculum(make_locator(config.search), prior, stored)
         self._lessons: list[Course | Plan] = []  # what a new actor has to be told
         self._planned = self._learning.steps
         self._phase: Method = self._searching
@@ -54,7 +55,7 @@ class GoExplore:
         self._learning.handle(link, event)
 
     def tick(self) -> None:
-        if self._learning.steps - self._planned > max(REPLAN_EVERY, self._planned // 100):
+        if self._learning.steps - self._planned > REPLAN_EVERY + self._planned // 100:
             self._replan()
         if self._setup.ranks.leads:
             self._choose_phase(self._setup.budget.spent())

@@ -1,0 +1,75 @@
+"""How often each action has had each result, in any actor, and averages over that."""
+
+from array import array
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .waypoints import FAILED, Result
+
+Floats, Integers = NDArray[np.floating[Any]], NDArray[np.integer[Any]]
+
+
+class Table(NamedTuple):
+    """`Result`s as columns, with nodes, states and views numbered from 1."""
+
+    node: Integers
+    state: Integers
+    view: Integers
+    end: Integers
+    end_state: Integers
+    action: Integers
+    steps: Integers
+    times: Integers
+
+
+class Experience:
+    def __init__(self) -> None:
+        self._numbers = {FAILED: FAILED}
+        self._rows: dict[int, int] = {}  # by a result's hash
+        self._results, self._times = array("i"), array("q")
+
+    def add(self, results: Counter[Result]) -> list[Result]:
+        """Returns those that are new."""
+        numbers, new = self._numbers, []
+        for result, times in results.items():
+            row = self._rows.setdefault(hash(result), len(self._times))
+            if row == len(self._times):
+                self._results.extend(numbers.setdefault(key, len(numbers)) for key in result[:-2])
+                self._results.extend(result[-2:])
+                self._times.append(0)
+                new.append(result)
+            self._times[row] += times
+        return new
+
+    def keys(self) -> NDArray[np.int64]:
+        """What each number stands for."""
+        return np.fromiter(self._numbers, np.int64)
+
+    def table(self) -> Table:
+        columns = np.array(self._results, np.int64).reshape(-1, len(Result._fields)).T.copy()
+        return Table._make([*columns, np.array(self._times)])
+
+
+class Tally:
+    """Sorts results into places, and the results of a place into the options that were tried."""
+
+    def __init__(self, places: Integers, actions: Integers, times: Integers) -> None:
+        options, self.option_of = np.unique(places << 16 | actions, return_inverse=True)
+        self.actions = options & 0xFFFF  # [options]
+        self.places, self._firsts, self.place_of = np.unique(
+            options >> 16, return_index=True, return_inverse=True
+        )
+        self._times = times
+        self.tries = np.bincount(self.option_of, times)  # [options]
+        self.visits = np.bincount(self.place_of, self.tries)  # [places]
+
+    def means(self, by_result: ArrayLike) -> Floats:
+        """[options]"""
+        return np.bincount(self.option_of, self._times * np.asarray(by_result)) / self.tries
+
+    def least(self, by_option: Floats) -> Floats:
+        """[places]"""
+        return np.minimum.reduceat(by_option, self._firsts)
