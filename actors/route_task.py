@@ -31,7 +31,6 @@ REVIVAL = 2  # steps in which a new life may still stand where the old one ended
 class Stop(NamedTuple):
     waypoint: Waypoint
     step: int
-    points: float
 
 
 class RouteTask:
@@ -71,8 +70,10 @@ class RouteTask:
         self._began = self._advanced = self._tracker.steps
         self._stage = NOWHERE  # the furthest on the way that this episode has been in
         self._node = self._nearest = NOWHERE  # of those with a known distance: the last, the best
+        self._held_up = False  # something moved near the nearest node: no fault of the graph
         self._results: list[Result] = []  # since the last node with a known distance
         self._last: Stop | None = None
+        self._gains: list[float] = []  # of points, since then
         self._fallbacks: deque[Snapshot] = deque(maxlen=FALLBACKS)
         self._moves_made = self._action = 0  # the action is the one taken at the last node
         if waypoint := self._locate():
@@ -85,9 +86,11 @@ class RouteTask:
         was_in_air, place, stage = self._locator.in_air(tracker), self._place(), self._stage
         if self._last and self._last.step == tracker.steps:
             self._action = action
-            advice = advice + self._config.imitation * self._guide.advice(self._last.waypoint)
-        points = self.game.step(action)
+            advice = advice + self._config.imitation * self._guide.advice.at(self._last.waypoint)
+        points, before = self.game.step(action), tracker.points
         tracker.note(points)
+        if tracker.points > before:
+            self._gains.append(points)
         self.hints = Hints(was_in_air and self._locator.in_air(tracker), advice, place)
         if self._locator.dying(tracker) or self.game.ended():
             return -self._fail("died"), True, False
@@ -105,7 +108,7 @@ class RouteTask:
     def _stalls(self) -> bool:
         stalled = self._tracker.steps - self._advanced > self._config.patience
         if stalled:
-            if self._stage != NOWHERE and self._nearest != NOWHERE:
+            if NOWHERE not in (self._stage, self._nearest) and not self._held_up:
                 self._guide.note_stall(self._stage, self._nearest)
             self._fail("stalled")
         return stalled
@@ -125,41 +128,41 @@ class RouteTask:
 
     def _locate(self) -> Waypoint | None:
         """Points that the route missed are no fault: they are left out of the player's stage."""
-        tracker, guide = self._tracker, self._guide
-        waypoint, gained = self._locator.locate(tracker), tracker.points
-        if waypoint and self._last and not guide.on_route(waypoint.stage):
-            for tracker.points in (p for p in guide.points if self._last.points <= p < gained):
-                if (other := self._locator.locate(tracker)) and guide.on_route(other.stage):
-                    return other
+        waypoint = self._locator.locate(self._tracker)
+        while waypoint and self._gains and not self._guide.on_route(waypoint.stage):
+            self._tracker.points -= self._gains.pop()
+            waypoint = self._locator.locate(self._tracker)
+        if waypoint:
+            self._gains.clear()
         return waypoint
 
     def _arrive(self, waypoint: Waypoint) -> float:
         """Take note of a waypoint. Returns how much nearer the route's end the player has come."""
-        guide, steps, (stage, node, state, _) = self._guide, self._tracker.steps, waypoint
+        guide, steps, (stage, node, _, view) = self._guide, self._tracker.steps, waypoint
         self._enter(stage)
-        taken = self._note_result(node, state)
+        taken = self._note_result(waypoint)
         if self._last and self._last.waypoint.node != node:
             self._moves_made += 1
             if self._moves_made % FALLBACK_EVERY == 0:
                 self._fallbacks.append(self._snapshot())
-        self._last = Stop(waypoint, steps, self._tracker.points)
+        self._last = Stop(waypoint, steps)
         distance = guide.distances.get(node)
         if distance is None:
             return 0
         # Looked up afresh, because the distances may have been revised since the last step.
         if distance < guide.distances.get(self._nearest, distance + 1):
-            self._nearest, self._advanced = node, steps
+            self._nearest, self._advanced, self._held_up = node, steps, view != node
         before, self._node = guide.distances.get(self._node, distance), node
         return min(before - distance, LARGEST_MOVE) * self._interest[min(taken, LONGEST_JUMP) - 1]
 
-    def _note_result(self, end: int, end_state: int) -> int:
+    def _note_result(self, end: Waypoint) -> int:
         """Of the action at the last node. Returns the steps that it took."""
         if not self._last:
             return 1
         start, steps = self._last.waypoint[1:], self._tracker.steps - self._last.step
-        self._results.append(Result(*start, end, end_state, self._action, steps))
+        self._results.append(Result(*start, *end[1:], self._action, steps))
         # Results are only worth knowing once they have led somewhere known.
-        if end == FAILED or end in self._guide.distances:
+        if end.node == FAILED or end.node in self._guide.distances:
             self._guide.note_results(self._results)
             self._results = []
         return steps
@@ -181,7 +184,7 @@ class RouteTask:
         """Keep starts from which to practise what went wrong. Returns the charge for it."""
         self._conclude(outcome)
         if outcome != "stalled":
-            self._note_result(FAILED, FAILED)
+            self._note_result(Waypoint(NOWHERE, FAILED, FAILED, FAILED))
         if outcome == "died" and self._rng.random() < RESPAWN_CHANCE:
             self._respawn()
         if len(self._fallbacks) > 1:

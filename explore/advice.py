@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .experience import Experience, Floats, Integers, Table, Tally
-from .waypoints import FAILED
+from .waypoints import FAILED, Waypoint
 
-FAILURE, DISCOUNT = 30, 0.9  # a long wait is better than a failure, but not than a small risk
+FAILURE, DISCOUNT = 30, 0.93  # a long wait is better than a failure, but not than a small risk
 DOUBT = 0.05  # failures that every action starts with: one lucky try proves little
 LOST, MOST_LOST = 2, 3  # the cost of a move to where no way on is known; the most for each step
+UNTRIED = 5  # the cost of an action that has been tried in a view, but not at the node
 RETREAT = 1.5  # an action that costs more for each step goes back
 DANGER = 8  # a view matters if some action adds this much to the cost of failing
 MOST_REGRET = 0.8  # of an action worth advising where it is safe
@@ -24,61 +25,92 @@ SOFT, SOFTER = 0.3, 0.5  # costs that make an action e times rarer, at a node an
 SWEEPS = 20  # of value iteration, which goes on from its last result
 
 
-class Advice(NamedTuple):
-    keys: NDArray[np.int64]  # [N], of views and nodes
-    shares: Floats  # [N, A], which add up to the weight that the advice deserves
+class Sheet(NamedTuple):
+    keys: Integers  # [N]
+    rows: Floats  # [N, A]
+
+
+class Advice:
+    """An actor's copy of the sheets. Shares add up to the weight that the advice deserves."""
+
+    def __init__(self, *sheets: Sheet) -> None:
+        tables = [dict(zip(keys.tolist(), rows, strict=True)) for keys, rows in sheets]
+        self._shares, self._bets, self._ways = tables or ({}, {}, {})
+
+    def at(self, here: Waypoint) -> Floats | float:
+        bets = self._bets.get(here.view)
+        if bets is None:
+            return self._shares.get(here.node, 0)
+        # An enemy looks the same from many nodes, and the way on differs between them.
+        shares = bets * self._ways.get(here.node, 1)
+        return shares * (bets.sum() / shares.sum())
 
 
 class Adviser:
     def __init__(self, prior: Floats) -> None:
         """`prior` is how much each action is liked, other things being equal."""
         self._prior = prior / prior.max()
-        self._risks = self._values = np.zeros(0)  # of each state, by its number
+        self._risks = self._values = np.zeros(0)  # of states and of views, by their numbers
 
-    def advise(self, experience: Experience, nodes: NDArray[np.int64], distances: Floats) -> Advice:
+    def advise(self, experience: Experience, nodes: Integers, distances: Floats) -> list[Sheet]:
+        """What `Advice` is made from."""
         keys, t = experience.keys(), experience.table()
         remaining = np.full(len(keys), np.nan)
         _, here, there = np.intersect1d(keys, nodes, assume_unique=True, return_indices=True)
         remaining[here] = distances[there]
         regrets = np.nan_to_num(t.steps + remaining[t.end] - remaining[t.node], nan=LOST)
         regrets = regrets.clip(0, MOST_LOST * t.steps) * (t.end != FAILED)
-        views, careful = self._near_what_moves(t, regrets, len(keys))
-        safe = ~np.isin(t.view, views)
-        places, quick = self._elsewhere(Table._make(column[safe] for column in t), regrets[safe])
-        return Advice(keys[np.concatenate([views, places])], np.concatenate([careful, quick]))
+        bets = self._bets(t, regrets, len(keys))
+        exposed = np.isin(t.view, bets.keys)
+        ways = np.isin(t.node, t.node[exposed]) & (t.end != FAILED)
+        sheets = (
+            self._shortest(t.only(~exposed), regrets[~exposed]),
+            bets,
+            self._ways(t.only(ways), regrets[ways]),
+        )
+        return [Sheet(keys[numbers], rows) for numbers, rows in sheets]
 
-    def _elsewhere(self, t: Table, regrets: Floats) -> tuple[Integers, Floats]:
+    def _shortest(self, t: Table, regrets: Floats) -> Sheet:
         nodes = Tally(t.node, t.action, t.times)
         costs = nodes.means(regrets + FAILURE * (t.end == FAILED))
         shares = self._shares(nodes, costs / SOFT, FADE / (FADE + nodes.visits))
         known = nodes.least(costs) < MOST_REGRET
-        return nodes.places[known], shares[known]
+        return Sheet(nodes.places[known], shares[known])
 
-    def _near_what_moves(self, t: Table, regrets: Floats, count: int) -> tuple[Integers, Floats]:
-        """Solves for exact states, and advises what is best over those that look the same."""
-        states, views = (Tally(places, t.action, t.times) for places in (t.state, t.view))
-        dangers = FAILURE * self._added_risks(t, states, regrets, count)
-        costs, discounts = regrets + dangers, DISCOUNT**t.steps
-        dislike = -SOFTER * np.log(self._prior[t.action])
-        values = self._values = _solve(self._values, count, states, costs + dislike, discounts, t)
-        losses = costs + (t.end != FAILED) * (discounts * values[t.end_state] - values[t.state])
+    def _ways(self, t: Table, regrets: Floats) -> Sheet:
+        """Factors for the bets, by node."""
+        nodes = Tally(t.node, t.action, t.times)
+        costs = np.full((len(nodes.places), len(self._prior)), UNTRIED, np.float32)
+        costs[nodes.place_of, nodes.actions] = nodes.means(regrets).clip(max=FAILURE / 2)
+        return Sheet(nodes.places, np.exp(-costs / SOFTER))
+
+    def _bets(self, t: Table, regrets: Floats, count: int) -> Sheet:
+        """Shares by view, from the danger of each action and from what is to come after it."""
+        views, failed = Tally(t.view, t.action, t.times), t.end == FAILED
+        dangers = FAILURE * self._added_risks(t, regrets, count)
+        costs = regrets + dangers - SOFTER * np.log(self._prior[t.action])
+        discounts = DISCOUNT**t.steps
+        self._values = _solve(self._values, count, views, costs, discounts, t.end_view)
+        now = self._values[t.view]
+        losses = dangers + np.where(failed, now, discounts * self._values[t.end_view]) - now
         doubted = (views.means(losses) * views.tries + DOUBT * FAILURE) / (views.tries + DOUBT)
         shares = self._shares(views, doubted / SOFTER, views.visits / (views.visits + TRUST))
         moving = np.isin(views.places, t.view[t.view != t.node])
         matter = moving & (views.least(-views.means(dangers)) < -DANGER)
-        return views.places[matter], shares[matter]
+        return Sheet(views.places[matter], shares[matter])
 
-    def _added_risks(self, t: Table, states: Tally, regrets: Floats, count: int) -> Floats:
+    def _added_risks(self, t: Table, regrets: Floats, count: int) -> Floats:
         """How much each result raised the chance of a failure that no later action can avoid.
 
         This blames the step onto a floor that will vanish, and not the last one before it does.
         Going back counts as an even bet, since a policy cannot see the clock to know when to.
         """
         nodes, failed = Tally(t.node, t.action, t.times), t.end == FAILED
+        states = Tally(t.state, t.action, t.times)
         back = nodes.means(regrets / t.steps + failed)[nodes.option_of] > RETREAT
         # The slight discount lets a risk that was overrated fade from a cycle of waiting.
         risks = self._risks = _solve(
-            self._risks, count, states, np.where(back, 0.5, failed), 0.995 * ~back, t
+            self._risks, count, states, np.where(back, 0.5, failed), 0.995 * ~back, t.end_state
         )
         return np.maximum(0, failed + risks[t.end_state] - risks[t.state])
 
@@ -92,10 +124,10 @@ class Adviser:
 
 
 def _solve(
-    guess: Floats, count: int, states: Tally, costs: Floats, discounts: Floats, t: Table
+    guess: Floats, count: int, states: Tally, costs: Floats, discounts: Floats, ends: Integers
 ) -> NDArray[np.float64]:
     """The cost to come in each of `count` states, if the best actions follow."""
     values = np.pad(guess.astype(float), (0, count - len(guess)))
     for _ in range(SWEEPS):
-        values[states.places] = states.least(states.means(costs + discounts * values[t.end_state]))
+        values[states.places] = states.least(states.means(costs + discounts * values[ends]))
     return values

@@ -84,10 +84,7 @@ class Curriculum:
             kept = snapshots.setdefault(stage, [])
             if not kept or tracker.steps - kept[-1].trail.steps >= SNAPSHOT_EVERY:
                 kept.append(Snapshot(game.save(), tracker.trail()))
-        moves = (
-            Result(*a[1:], b.node, b.state, actions[s], t - s)
-            for (a, s), (b, t) in pairwise(visits)
-        )
+        moves = (Result(*a[1:], *b[1:], actions[s], t - s) for (a, s), (b, t) in pairwise(visits))
         self._learn(Counter(moves))
         self._goal = visits[-1][0].node
         self._graph.add([(self._goal, self._goal, 1)])

@@ -20,9 +20,13 @@ class Table(NamedTuple):
     view: Integers
     end: Integers
     end_state: Integers
+    end_view: Integers
     action: Integers
     steps: Integers
     times: Integers
+
+    def only(self, rows: NDArray[np.bool_]) -> "Table":
+        return Table._make(column[rows] for column in self)
 
 
 class Experience:

@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .advice import Advice
-from .waypoints import Result, Snapshot, Waypoint
+from .advice import Advice, Sheet
+from .waypoints import Result, Snapshot
 
 Outcome = Literal["passed", "died", "stalled", "strayed"]
 # Snapshots that the policy made itself: on entering a stage, on coming back to life in it,
@@ -32,7 +32,7 @@ class Plan(NamedTuple):
 
     nodes: NDArray[np.int64]
     distances: NDArray[Any]
-    advice: Advice
+    advice: list[Sheet]
     stages: list[int]  # in the order in which they are played
     weights: list[float]
     passes: list[float]  # the share of recent attempts at each
@@ -51,8 +51,7 @@ class Guide:
         self.distances: dict[int, float] = {}
         self.order: dict[int, int] = {}  # each stage's place on the way
         self.passes: dict[int, float] = {}
-        self.points: list[float] = []  # that the route has at some time, from the most
-        self._advice: dict[int, NDArray[Any]] = {}
+        self.advice = Advice()
         self._report = report
         self._route: dict[int, list[Snapshot]] = {}
         self._weights: list[float] = []
@@ -65,23 +64,17 @@ class Guide:
         if isinstance(command, Course):
             self._route = command.snapshots
             self.order, self._weights = {}, []
-            self.points = sorted({s[0].trail.points for s in self._route.values()}, reverse=True)
         else:
             self.distances = dict(
                 zip(command.nodes.tolist(), command.distances.tolist(), strict=True)
             )
-            self._advice = dict(
-                zip(command.advice.keys.tolist(), command.advice.shares, strict=True)
-            )
+            self.advice = Advice(*command.advice)
             self.order = {stage: place for place, stage in enumerate(command.stages)}
             self._weights = command.weights
             self.passes = dict(zip(command.stages, command.passes, strict=True))
 
     def on_route(self, stage: int) -> bool:
         return stage in self._route
-
-    def advice(self, here: Waypoint) -> NDArray[Any] | float:
-        return self._advice.get(here.view, self._advice.get(here.node, 0))
 
     def pick(self, rng: random.Random) -> tuple[Snapshot | None, bool]:
         """A start (None for the game's own), and whether it makes a fair test of its stage."""

@@ -31,6 +31,7 @@ class Result(NamedTuple):
     view: int
     end: int
     end_state: int
+    end_view: int
     action: int
     steps: int
 
