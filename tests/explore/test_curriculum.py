@@ -1,6 +1,7 @@
 import json
 from collections import Counter
 
+import numpy as np
 import pytest
 
 import joyride
@@ -35,7 +36,7 @@ def lesson(search):
     last = max(
         search.archive.cells.values(), key=lambda c: (c.place.room not in (0, 1, 2), c.trail.score)
     )
-    curriculum, findings = Curriculum(LOCATOR), []
+    curriculum, findings = Curriculum(LOCATOR, np.ones(18, np.float32)), []
     guide, learner = Guide(findings.append), LearnerConfig(gamma=1)
     task = RouteTask(make_exact_game(RULES), search.profile, LOCATOR, guide, CONFIG, learner, 0)
     guide.follow(curriculum.set_route(make_exact_game(RULES), search.profile, last.route.actions()))
@@ -90,11 +91,39 @@ def test_a_death_ends_an_episode_and_a_stall_only_cuts_it(
     assert outcomes == [(curriculum.stages[0], outcome)]
 
 
+def test_points_that_the_route_missed_are_paid_and_do_not_change_the_stage(lesson, monkeypatch):
+    _, task, _ = lesson
+    step = task.game.step
+    monkeypatch.setattr(task.game, "step", lambda action: step(action) + 700)
+    assert [task.step(0) for _ in range(3)] == [(POINT_PAY, False, False)] * 3
+
+
+def test_only_fair_tests_are_played_at_the_play_temperature(lesson):
+    curriculum, task, guide = lesson
+    guide.follow(curriculum.plan())
+    seen = set()
+    for _ in range(50):
+        task.restart()
+        seen.add((task._fair, task.temperature))
+    assert seen == {(True, LearnerConfig().temperature), (False, 1)}
+
+
+def test_a_jump_is_paid_for_with_no_discount_at_all(search):
+    guide, game = Guide(lambda _: None), make_exact_game(RULES)
+    curriculum = Curriculum(LOCATOR, np.ones(18, np.float32))
+    actions = search.archive.best.route.actions()
+    guide.follow(curriculum.set_route(make_exact_game(RULES), search.profile, actions))
+    guide.follow(curriculum.plan()._replace(weights=[]))
+    task = RouteTask(game, search.profile, LOCATOR, guide, CONFIG, LearnerConfig(gamma=0), 0)
+    task.restart()
+    assert 0 < sum(task.step(action)[0] for action in actions[:60]) < 20
+
+
 def test_stages_come_into_play_as_earlier_ones_are_mastered(lesson):
     curriculum, _, _ = lesson
     assert len(curriculum.stages) > AHEAD
     assert curriculum.plan().weights[: AHEAD + 1] == [MOST_WEIGHT] * AHEAD + [0]
-    curriculum.absorb(Findings([], Counter({(curriculum.stages[0], "passed"): 200}), []))
+    curriculum.absorb(Findings(Counter(), Counter({(curriculum.stages[0], "passed"): 200}), []))
     weights = curriculum.plan().weights
     assert curriculum.mastered() == 1
     assert 0 < weights[0] < 0.1 < weights[AHEAD]
@@ -106,7 +135,9 @@ def test_where_most_attempts_stall_the_way_on_is_doubted(lesson):
 
     def distance_after(outcome):
         stage = curriculum.stages[0]
-        curriculum.absorb(Findings([], Counter({(stage, outcome): 200}), [(stage, node)] * 10))
+        curriculum.absorb(
+            Findings(Counter(), Counter({(stage, outcome): 200}), [(stage, node)] * 10)
+        )
         plan = curriculum.plan()
         return plan.distances[plan.nodes == node].item()
 
