@@ -96,7 +96,7 @@ class RouteTask:
             return -self._fail("died"), True, False
         pay = POINT_PAY if points > 0 else max(-1, points / GRAVE_PENALTY)
         if waypoint := self._locate():
-            if not self._guide.on_route(waypoint.stage):
+            if not self._guide.on_route(waypoint.stage, tracker.finds):
                 return -self._fail("strayed"), True, False
             pay += self._config.progress_pay * self._arrive(waypoint)
             if self._guide.distances.get(waypoint.node) == 0:
@@ -128,10 +128,11 @@ class RouteTask:
 
     def _locate(self) -> Waypoint | None:
         """Points that the route missed are no fault: they are left out of the player's stage."""
-        waypoint = self._locator.locate(self._tracker)
-        while waypoint and self._gains and not self._guide.on_route(waypoint.stage):
-            self._tracker.points -= self._gains.pop()
-            waypoint = self._locator.locate(self._tracker)
+        tracker, guide = self._tracker, self._guide
+        waypoint = self._locator.locate(tracker)
+        while waypoint and self._gains and not guide.on_route(waypoint.stage, tracker.finds):
+            tracker.points -= self._gains.pop()
+            waypoint = self._locator.locate(tracker)
         if waypoint:
             self._gains.clear()
         return waypoint

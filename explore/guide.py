@@ -73,8 +73,9 @@ class Guide:
             self._weights = command.weights
             self.passes = dict(zip(command.stages, command.passes, strict=True))
 
-    def on_route(self, stage: int) -> bool:
-        return stage in self._route
+    def on_route(self, stage: int, finds: int) -> bool:
+        """Two keys count the same, but the one that the route takes later would then be gone."""
+        return stage in self._route and self._route[stage][0].trail.finds == finds
 
     def pick(self, rng: random.Random) -> tuple[Snapshot | None, bool]:
         """A start (None for the game's own), and whether it makes a fair test of its stage."""

@@ -130,9 +130,14 @@ class Search:
         self._verifier.finish(self.archive.best.route)
         return self.best
 
-    def worthiest(self) -> Cell:
-        """The cell whose route a policy would gain most from learning."""
-        return max(self.archive.cells.values(), key=lambda c: (c.trail.worth, -c.trail.steps))
+    def worthiest(self, steps: float) -> Cell:
+        """The cell whose route a policy would gain most from: within `steps`, if any gains."""
+
+        def gain(cell: Cell) -> tuple[bool, float, int]:
+            trail = cell.trail
+            return trail.steps <= steps and trail.worth > 0, trail.worth, -trail.steps
+
+        return max(self.archive.cells.values(), key=gain)
 
     def picture(self, cell: Cell) -> Pixels:
         self._game.restore(self._codec.unpack(cell.state))

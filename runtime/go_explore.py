@@ -17,6 +17,8 @@ from .searching import Searching
 
 REPLAN_EVERY = 6000  # steps, plus a hundredth of those so far
 WORTH_CHANGING = 1.02  # times the worth of the route in hand
+ACTOR_SPEED, PRACTICE = 1000, 700  # steps of training: in a second, and for each of the route's
+GROWTH = 1.5  # times the length of a route that has been learned
 LATEST_SEARCH = 0.6  # share of the budget after which a new route could no longer be learned
 
 
@@ -92,8 +94,10 @@ class GoExplore:
 
     def _end_search(self, spent: float) -> None:
         search, c = self._searching.search, self._curriculum
-        if search.archive.best.trail.score <= 0 or (cell := search.worthiest()).trail.worth <= 0:
+        if search.archive.best.trail.score <= 0:
             return  # there is nothing to teach yet
+        if (cell := search.worthiest(self._learnable())).trail.worth <= 0:
+            return
         if cell.trail.worth > WORTH_CHANGING * c.worth:
             self._set_route(cell.route.actions())
         self._setup.say(
@@ -102,6 +106,13 @@ class GoExplore:
         )
         self._search_until = spent
         self._enter(self._learning)
+
+    def _learnable(self) -> float:
+        """The steps of route that the rest of the budget can be expected to teach."""
+        setup, c = self._setup, self._curriculum
+        speed = ACTOR_SPEED * setup.sizing.searchers * setup.ranks.size
+        affordable = speed * (setup.budget.seconds_left(speed) or 0) / PRACTICE
+        return max(affordable, GROWTH * len(c.actions) * c.caught_up())
 
     def _set_route(self, actions: bytes) -> None:
         game = make_exact_game(self._setup.config.game)

@@ -98,6 +98,21 @@ def test_points_that_the_route_missed_are_paid_and_do_not_change_the_stage(lesso
     assert [task.step(0) for _ in range(3)] == [(POINT_PAY, False, False)] * 3
 
 
+def test_the_same_items_from_other_rooms_are_off_the_route(lesson):
+    _, task, _ = lesson
+    task._tracker.finds = 1 << 7
+    reward, over, cut = task.step(0)
+    assert (reward < 0, over, cut) == (True, True, False)
+
+
+def test_the_route_that_is_taught_fits_the_budget_if_any_that_scores_does(search):
+    longest = search.worthiest(10**6).trail
+    shorter = search.worthiest(longest.steps - 1).trail
+    assert 0 < shorter.worth <= longest.worth
+    assert shorter.steps < longest.steps
+    assert search.worthiest(1).trail == longest
+
+
 def test_only_fair_tests_are_played_at_the_play_temperature(lesson):
     curriculum, task, guide = lesson
     guide.follow(curriculum.plan())
