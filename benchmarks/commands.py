@@ -32,6 +32,7 @@ def run(options: Options) -> None:
                 f"play.py --record, 500 steps as {kind}",
                 _timed(*play, f"--record={scratch}/a.{kind}"),
             )
+        _say("compare.py, two runs", _timed("compare.py", scratch, f"--plot={scratch}/a.png"))
         _chores(run, options.games[0])
 
 
