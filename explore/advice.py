@@ -35,7 +35,7 @@ class Advice:
 
     def __init__(self, *sheets: Sheet) -> None:
         tables = [dict(zip(keys.tolist(), rows, strict=True)) for keys, rows in sheets]
-        self._shares, self._bets, self._ways = tables or ({}, {}, {})
+        self._shares, self._bets, self._ways = tables or [dict[int, Floats]()] * 3
 
     def at(self, here: Waypoint) -> Floats | float:
         bets = self._bets.get(here.view)

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .waypoints import FAILED, Result
 
-Floats, Integers = NDArray[np.floating[Any]], NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
 
 
 class Table(NamedTuple):

@@ -27,6 +27,12 @@ class Place(NamedTuple):
     y: int
 
 
+class Exit(NamedTuple):
+    room: int
+    position: tuple[int, int]
+    step: int
+
+
 class Tracker:
     """Follows one game step by step. With no profile it knows only score, steps and lives."""
 
@@ -43,7 +49,7 @@ class Tracker:
         self.life_lost = self.dying = self.farming = False
         self.level = self.room = self.items = 0
         self.position: tuple[int, int] | None = None
-        self._left: tuple[tuple[int, int] | None, int] = None, 0  # the last room: where, and when
+        self._left: Exit | None = None
         self.beat: int | None = None
         self.clock: int | None = None
         self.enemy: tuple[int, int] | None = None
@@ -66,7 +72,7 @@ class Tracker:
             self._read(profile, ram)
             if self._hazards:
                 self._watch(profile, ram)
-            self._doubt_position(self.room != room, last)
+            self._doubt_position(room, last)
             self.dying |= profile.dying(ram)
             self.bonus_steps = self.bonus_steps + 1 if profile.in_bonus_room(ram) else 0
             self.farming = self.bonus_steps > profile.bonus_limit
@@ -81,19 +87,22 @@ class Tracker:
                 reward * (LUCK if self.bonus_steps else 1) / (1 + self.steps / HORIZON) ** 2
             )
 
-    def _doubt_position(self, new_room: bool, last: tuple[int, int] | None) -> None:
+    def _doubt_position(self, last_room: int, last: tuple[int, int] | None) -> None:
         """Room and position change some frames apart, in either order.
 
         In between, the player seems to be on the far side of one of the two rooms.
         """
-        left = self._left[0] if self.steps - self._left[1] < 4 else None
-        if new_room:
-            self._left = left or last, self.steps
+        left = self._left if self._left and self.steps - self._left.step < 4 else None
+        if self.room != last_room:
+            left = left or (Exit(last_room, last, 0) if last else None)
+            self._left = left and left._replace(step=self.steps)
             self.position = self._last_position = None
-        elif self.position and left and math.dist(left, self.position) < LEAP / 2:
-            self.position = self._last_position = None
+        elif self.position and left:
+            # The player is near the exit only if back in the room that was left.
+            if (math.dist(left.position, self.position) < LEAP / 2) != (self.room == left.room):
+                self.position = self._last_position = None
         elif self.position and last and math.dist(last, self.position) > LEAP:
-            self._left, self.position = (last, self.steps), None
+            self._left, self.position = Exit(self.room, last, self.steps), None
 
     def _read(self, profile: Profile, ram: memoryview) -> None:
         self.level, self.room = profile.level(ram), profile.room(ram)

@@ -83,7 +83,7 @@ def _hazard(t: Tracker, x: int, y: int) -> tuple[bytes, bytes] | None:
         if abs(across) < NEAR[0] and abs(down) < NEAR[1]:
             enemy = b" enemy %d %d %d" % (y // 4, down // 6, t.heading)
             return enemy + b" at %d" % (across // 2), enemy + b" near %d" % (across // 4)
-    if t.beat is None:
+    if t.beat is None or t.clock is None:
         return None
     spot = b" %d %d" % (x // 2, y // 4)
     return spot + b" clock %d" % t.clock, spot + b" beat %d" % t.beat

@@ -103,8 +103,8 @@ def test_predictions_follow_the_published_weights_at_any_batch_size(device):
     inference.stacks[:] = np.random.default_rng(0).integers(256, size=inference.stacks.shape)
     for version, count in enumerate((1, 7, 40)):
         reference = copy.deepcopy(learner.policy).cpu()
-        (logits,), values, *_ = reference(torch.from_numpy(inference.stacks[:count]).flatten(1, 2))
-        expected = torch.cat([logits.softmax(1), values], 1).detach().numpy()
+        actions, values, *_ = reference(torch.from_numpy(inference.stacks[:count]).flatten(1, 2))
+        expected = torch.cat([actions.logits.softmax(1), values], 1).detach().numpy()
         assert inference(count) == pytest.approx(expected, abs=2e-3)
         assert inference.version == version
         update(learner)

@@ -48,7 +48,8 @@ def test_every_body_takes_every_frame_in_either_precision(model, frame):
     config = LearnerConfig(model=model, glimpse=frame[0] == 1)
     policy = Policy(Spec(("a", "b", "c"), frame, 2, (210, 160)), config)
     stacks = frames(5, 2 * frame[0], *frame[1:])
-    (logits,), values, *_ = policy(stacks)
+    actions, values, *_ = policy(stacks)
+    logits = actions.logits
     assert (logits.shape, values.shape) == ((5, 3), (5, 1))
     policy.encoder.precision = torch.bfloat16
     for twin in (policy, policy.for_inference()):
