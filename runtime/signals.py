@@ -4,15 +4,19 @@ import contextlib
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
+
+ECHO = 0.5  # seconds in which a repeat is the same request: `timeout` sends every signal twice
 
 
 @contextlib.contextmanager
 def stop_on_signals() -> Iterator[threading.Event]:
-    stop = threading.Event()
+    stop, asked = threading.Event(), list[float]()
 
     def handle(number: int, _frame: object) -> None:
-        if stop.is_set() and number == signal.SIGINT:
+        asked.append(time.monotonic())
+        if asked[-1] - asked[0] > ECHO and number == signal.SIGINT:
             os._exit(130)
         stop.set()
 

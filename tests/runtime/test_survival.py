@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import subprocess
+import time
 
 import psutil
 import pytest
@@ -109,8 +110,10 @@ def test_a_second_ctrl_c_does_not_wait_for_a_stuck_trainer(tmp_path):
         wait_for(lambda: "stuck now" in run.log.read_text())
         actors = run.actors()
         run.process.send_signal(signal.SIGINT)
+        time.sleep(0.1)
+        run.process.send_signal(signal.SIGINT)  # an echo, as from `timeout`, is no second one
         with pytest.raises(psutil.TimeoutExpired):
-            run.process.wait(1)
+            run.process.wait(2)
         run.process.send_signal(signal.SIGINT)
         assert run.process.wait(10) == 130
         wait_for(lambda: not any(map(running, actors)), 5)
