@@ -45,6 +45,7 @@ def _timed(script: str, *flags: str) -> float:
 def _watched(folder: Path, game: str, games: int) -> tuple[float, float]:
     """Seconds to a run's first update, and its processes' memory some updates later."""
     flags = [f"--game={game}", f"--group-size={games}", f"--run-dir={folder}", "--log-every=0.1"]
+    flags.append("--max-frames=400")  # so that there are finished games to compare
     began, first = time.perf_counter(), None
     with psutil.Popen(
         [sys.executable, ROOT / "train.py", *flags], stdout=subprocess.PIPE, text=True
