@@ -1,9 +1,11 @@
 import argparse
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 
 from joyride.runtime.machine import processor_name, usable_cores
 
-from . import acting, adjuster, commands, loops, other_games, ranks, search, training
+from . import acting, adjuster, commands, learning, loops, other_games, ranks, search, training
 from .harness import Options
 
 BENCHMARKS: dict[str, Callable[[Options], None]] = {
@@ -15,22 +17,29 @@ BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "ranks": ranks.run,
     "adjuster": adjuster.run,
     "search": search.run,
+    "equal-time": learning.equal_time,
+    "race": learning.race,
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; all if none")
-    parser.add_argument("--games", nargs="+", default=["Pong"], help="for training and acting")
+    parser.add_argument("--games", nargs="+", default=["Pong"], help="for the Atari comparisons")
     parser.add_argument("--seconds", type=float, default=20, help="length of one measurement")
+    parser.add_argument("--budget", type=float, default=300, help="seconds of a run that is scored")
+    parser.add_argument("--keep", type=Path, help="a folder in which to leave those runs")
     parser.add_argument("--peer-python", help="an interpreter that already has the peer")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"no benchmark is called {', '.join(unknown)}")
     print(f"{processor_name()}, {usable_cores()} cores")
-    for name in arguments.names or BENCHMARKS:
-        print(f"\n{name}", flush=True)
-        BENCHMARKS[name](Options(arguments.games, arguments.seconds, arguments.peer_python))
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments.keep = arguments.keep or Path(scratch)
+        options = Options._make(getattr(arguments, field) for field in Options._fields)
+        for name in arguments.names or BENCHMARKS:
+            print(f"\n{name}", flush=True)
+            BENCHMARKS[name](options)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from joyride.runtime import checkpoints
 from joyride.runtime.records import CLIP_STEPS
 from joyride.runtime.video import write_video
 
+from . import first_step
 from .harness import ROOT, Options
 
 
@@ -22,9 +23,15 @@ def run(options: Options) -> None:
         run = Path(scratch, "8")
         _say("train.py --help", _timed("train.py", "--help"))
         for games in (8, 80):
-            first, memory = _watched(Path(scratch, str(games)), options.games[0], games)
-            _say(f"groups of {games} games: {memory:,.0f} MB, and the first update after", first)
-        play = ["play.py", f"--checkpoint={run}", "--max-frames=2000"]
+            step, update, memory = _watched(Path(scratch, str(games)), options.games[0], games)
+            _say(f"groups of {games} games: {memory:,.0f} MB; the first step after", step)
+            _say("and the first update after", update)
+        play = [
+            "play.py",
+            f"--checkpoint={run}",
+            "--max-frames=2000",
+            f"--allow={first_step.__file__}",
+        ]
         _say("play.py --export", _timed(*play, f"--export={scratch}/a.pt2"))
         _say("play.py --json, 30 games of 500 steps", _timed(*play, "--json"))
         for kind in ("gif", "mp4"):
@@ -42,15 +49,18 @@ def _timed(script: str, *flags: str) -> float:
     return time.perf_counter() - began
 
 
-def _watched(folder: Path, game: str, games: int) -> tuple[float, float]:
-    """Seconds to a run's first update, and its processes' memory some updates later."""
+def _watched(folder: Path, game: str, games: int) -> tuple[float, float, float]:
+    """Seconds to a run's first step and first update, and its memory some updates later."""
     flags = [f"--game={game}", f"--group-size={games}", f"--run-dir={folder}", "--log-every=0.1"]
     flags.append("--max-frames=400")  # so that there are finished games to compare
-    began, first = time.perf_counter(), None
+    flags.append(f"--profile={first_step.__file__}:Herald")
+    began, step, first = time.perf_counter(), None, None
     with psutil.Popen(
         [sys.executable, ROOT / "train.py", *flags], stdout=subprocess.PIPE, text=True
     ) as p:
         for line in p.stdout:
+            if first_step.WORD in line:
+                step = step or time.perf_counter()
             if " steps, " in line and "| 0 steps" not in line:
                 first = first or time.perf_counter()
                 if time.perf_counter() > first + 4:
@@ -58,8 +68,9 @@ def _watched(folder: Path, game: str, games: int) -> tuple[float, float]:
         memory = sum(part.memory_full_info().pss for part in (p, *p.children())) / 2**20
         p.terminate()
         p.communicate()
+    assert step
     assert first
-    return first - began, memory
+    return step - began, first - began, memory
 
 
 def _chores(run: Path, name: str) -> None:
