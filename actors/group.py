@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -68,6 +69,7 @@ class Group:
         return reward, terminal, life_lost, task.learned_from, terminal
 
 
+@numba.njit(cache=True)
 def sample(
     probs: NDArray[np.float32], temperatures: Doubles, draws: Doubles
 ) -> tuple[NDArray[np.int64], Doubles]:
@@ -75,9 +77,12 @@ def sample(
 
     Their log-probabilities are the policy's own: ratios start from 1 at any temperature.
     """
-    totals = (probs ** (1 / temperatures[:, None])).cumsum(axis=1)
-    actions = (totals[:, :-1] <= draws[:, None] * totals[:, -1:]).sum(axis=1)
-    return actions, np.log(probs[np.arange(len(actions)), actions])
+    actions, log_probs = np.empty(len(probs), np.int64), np.empty(len(probs))
+    for i in range(len(probs)):
+        totals = (probs[i] ** (1 / temperatures[i])).cumsum()
+        actions[i] = (totals[:-1] <= draws[i] * totals[-1]).sum()
+        log_probs[i] = np.log(probs[i, actions[i]])
+    return actions, log_probs
 
 
 def sample_numbers(gaussians: NDArray[np.float32], draws: Doubles) -> tuple[Doubles, Doubles]:

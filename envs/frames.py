@@ -1,4 +1,4 @@
-"""From the emulator's palette indices to an observation, redoing only the rows that changed.
+"""From the emulator's palette indices to an observation, redoing only the parts that changed.
 
 The result is what max-pooling two screens and OpenCV's `INTER_AREA` give.
 """
@@ -15,6 +15,8 @@ from .game import Pixels
 
 Taps = tuple[NDArray[np.uint32], NDArray[np.float32]]
 UNKNOWN = -1
+WORD = 8  # pixels that are compared at once
+Masks = NDArray[np.uint32]  # a bit for each word of a row
 
 
 def shrink(picture: Pixels, frame: Pixels) -> None:
@@ -48,9 +50,11 @@ class FrameMaker:
         self._colours = colours
         self._palette = np.full((channels, 256), UNKNOWN, np.int16)
         self._screens = np.full((2, *screen), 255, np.uint8)  # no screen holds an odd index
-        self._changed = np.ones(screen[0], np.bool_)
+        self._changed = np.zeros(screen[0], np.uint32)
         self._narrow = np.zeros((channels, screen[0], width), np.float32)
-        self._taps = (*area_taps(screen[1], width), *area_taps(screen[0], height))
+        across = area_taps(screen[1], width)
+        words = np.bitwise_or.reduce(1 << across[0] // WORD)
+        self._taps = (words, *across, *area_taps(screen[0], height))
 
     def capture(self, which: int, indices: Pixels) -> None:
         """Take the screen that the emulator shows now as the first or second of the pair."""
@@ -65,29 +69,30 @@ class FrameMaker:
 
 @numba.njit(cache=True)
 def _copy_changes(
-    new: Pixels, screens: Pixels, which: int, changed: NDArray[np.bool_], palette: NDArray[np.int16]
+    new: Pixels, screens: Pixels, which: int, changed: Masks, palette: NDArray[np.int16]
 ) -> bool:
-    """Copy and mark the rows that differ. Returns whether they hold a colour not yet learned."""
+    """Copy and mark the words that differ. Returns whether they hold a colour not yet learned."""
     new_words, old_words = new.view(np.uint64), screens[which].view(np.uint64)
     unknown = False
     for y in range(new.shape[0]):
         difference = np.uint64(0)
         for x in range(new_words.shape[1]):
             difference |= new_words[y, x] ^ old_words[y, x]
-        if difference:
-            changed[y] = True
-            for x in range(new_words.shape[1]):
+        for x in range(new_words.shape[1] if difference else 0):
+            if new_words[y, x] != old_words[y, x]:
                 old_words[y, x] = new_words[y, x]
-            for x in range(new.shape[1]):
-                unknown |= palette[0, new[y, x]] == UNKNOWN
+                changed[y] |= 1 << x
+                for pixel in range(WORD):
+                    unknown |= palette[0, new[y, WORD * x + pixel]] == UNKNOWN
     return unknown
 
 
 @numba.njit(cache=True)
 def _pool_and_resize(
     screens: Pixels,
-    changed: NDArray[np.bool_],
+    changed: Masks,
     palette: NDArray[np.int16],
+    words: Masks,  # under each column of the frame
     columns: NDArray[np.uint32],
     column_shares: NDArray[np.float32],
     rows: NDArray[np.uint32],
@@ -96,21 +101,24 @@ def _pool_and_resize(
     frame: Pixels,
 ) -> None:
     channels, height, width = frame.shape
-    pooled = np.empty(screens.shape[2], np.float32)
     total = np.empty(width, np.float32)
     for c in range(channels):
         for y in range(len(changed)):
-            if changed[y]:
-                for x in range(len(pooled)):
-                    pooled[x] = max(palette[c, screens[0, y, x]], palette[c, screens[1, y, x]])
-                narrow[c, y] = 0
-                for tap in range(len(columns)):
-                    for x in range(width):
-                        narrow[c, y, x] += pooled[columns[tap, x]] * column_shares[tap, x]
+            for x in range(width if changed[y] else 0):
+                if changed[y] & words[x]:
+                    mean = np.float32(0)
+                    for tap in range(len(columns)):
+                        first, second = (
+                            screens[0, y, columns[tap, x]],
+                            screens[1, y, columns[tap, x]],
+                        )
+                        pooled = np.float32(max(palette[c, first], palette[c, second]))
+                        mean += pooled * column_shares[tap, x]
+                    narrow[c, y, x] = mean
         for y in range(height):
             stale = False
             for tap in range(len(rows)):
-                stale |= changed[rows[tap, y]]
+                stale |= changed[rows[tap, y]] != 0
             if stale:
                 total[:] = 0
                 for tap in range(len(rows)):
@@ -119,4 +127,4 @@ def _pool_and_resize(
                         total[x] += narrow[c, row, x] * share
                 for x in range(width):
                     frame[c, y, x] = np.rint(total[x])
-    changed[:] = False
+    changed[:] = 0

@@ -30,7 +30,6 @@ class Place(NamedTuple):
 class Exit(NamedTuple):
     room: int
     position: tuple[int, int]
-    step: int
 
 
 class Tracker:
@@ -50,6 +49,7 @@ class Tracker:
         self.level = self.room = self.items = 0
         self.position: tuple[int, int] | None = None
         self._left: Exit | None = None
+        self._left_at = 0  # step
         self.beat: int | None = None
         self.clock: int | None = None
         self.enemy: tuple[int, int] | None = None
@@ -92,17 +92,16 @@ class Tracker:
 
         In between, the player seems to be on the far side of one of the two rooms.
         """
-        left = self._left if self._left and self.steps - self._left.step < 4 else None
+        left = self._left if self.steps - self._left_at < 4 else None
         if self.room != last_room:
-            left = left or (Exit(last_room, last, 0) if last else None)
-            self._left = left and left._replace(step=self.steps)
+            self._left, self._left_at = left or (last and Exit(last_room, last)), self.steps
             self.position = self._last_position = None
         elif self.position and left:
             # The player is near the exit only if back in the room that was left.
             if (math.dist(left.position, self.position) < LEAP / 2) != (self.room == left.room):
                 self.position = self._last_position = None
         elif self.position and last and math.dist(last, self.position) > LEAP:
-            self._left, self.position = Exit(self.room, last, self.steps), None
+            self._left, self._left_at, self.position = Exit(self.room, last), self.steps, None
 
     def _read(self, profile: Profile, ram: memoryview) -> None:
         self.level, self.room = profile.level(ram), profile.room(ram)

@@ -46,6 +46,7 @@ TILES = 8  # games in the window
 
 
 def run(given: Settings, began: float, stop: threading.Event) -> Path:
+    _tune_process()
     with contextlib.ExitStack() as stack:
         ranks = stack.enter_context(contextlib.closing(Ranks()))
         config, spec, folder, state = _agreed_start(given, ranks, stack)
@@ -53,7 +54,6 @@ def run(given: Settings, began: float, stop: threading.Event) -> Path:
         sizing = size_run(config, spec, device.type != "cpu", ranks.size)
         ranks.form_team(config, device)
         steps = checkpoints.steps_in(state)
-        _tune_process()
         display = stack.enter_context(contextlib.closing(Display()))
         if ranks.leads:
             display.say(_announcement(config, spec, device, folder, steps, ranks.size))

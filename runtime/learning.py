@@ -38,18 +38,23 @@ class Players:
         self.count = count
         self._fleet.grow(count)
         for link in self._fleet.links:
-            self._exchange.park(link.line, link.index >= count)
+            self._assign(link)
+
+    def _assign(self, link: Link) -> None:
+        self._exchange.park(link.line, link.index >= self.count)
+        if link.index < self.count:
+            link.send(Play())
 
     def handle(self, link: Link, event: object) -> None:
         if isinstance(event, Joined):
-            self._exchange.park(link.line, link.index >= self.count)
+            self._assign(link)
             self._exchange.connect(link.line)
-            link.send(Play())
         elif isinstance(event, Playing):
             self._playing[link.index] = link
 
     def ready(self) -> bool:
-        return all(self._playing.get(link.index) is link for link in self._fleet.links)
+        wanted = self._fleet.links[: self.count]
+        return all(self._playing.get(link.index) is link for link in wanted)
 
 
 class Learning:
@@ -59,10 +64,8 @@ class Learning:
         self._meter = Meter()
         self._exchange = exchange = Exchange(pool.slots, pool.steps)
         self._players = Players(setup.fleet, exchange)
-        # The actors load their games while torch prepares the learner.
-        setup.fleet.grow(sizing.start["actors"])
-        for link in setup.fleet.links:
-            link.send(Play())
+        if not config.run.searches:  # the actors load their games while torch prepares the learner
+            self._players.resize(sizing.start["actors"])
         self._learner = learner = _make_learner(setup, state.get("learner"))
         self._rewards = make_chain(setup, state.get("rewards", {}))
         record, progress = self._meter.record, setup.budget.spent
