@@ -8,10 +8,11 @@ import numba
 import numpy as np
 
 from ..envs.game import Pixels
-from .sights import Buckets, Sights, scene_of
+from .sights import Buckets, Sights, scene_of, squares_of
 from .trail import Tracker
 
-NOVEL = 1  # the bit of a pixel cell's area that says that it showed a new sight
+NOVEL = 1  # the bit of a pixel cell's area that says that it showed a new sight, its key less 1
+COUNT_EVERY = 8  # steps: a sight is counted about once for each time that the player passes it
 
 
 class Look(NamedTuple):
@@ -87,12 +88,14 @@ class PixelCells:
         return digest(_shrink(gray, self.height, self.width, self.depth).tobytes())
 
     def standing(self, t: Tracker) -> tuple[float, int]:
-        return t.score, scene_of(t.game.gray_screen())
+        return t.score, scene_of(squares_of(t.game.gray_screen()))
 
     def look(self, t: Tracker, sights: Sights) -> Look:
         gray = t.game.gray_screen()
-        scene = scene_of(gray)
-        return Look(self._key(gray), scene, sights.new_in(gray, scene, t.score))
+        squares = squares_of(gray)
+        scene = scene_of(squares)
+        news = sights.new_in(squares, scene, t.score, count=t.steps % COUNT_EVERY == 0)
+        return Look(self._key(gray), scene, news)
 
     def scaled(self, notches: int) -> "PixelCells":
         """Finer cells for positive `notches`, coarser for negative."""

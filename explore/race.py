@@ -29,6 +29,10 @@ class Race(Generic[E]):
         self._now = 0.0
         self._sweep_at = 64
 
+    def __len__(self) -> int:
+        """At least the number of entrants."""
+        return len(self._queue)
+
     def enter(self, entrant: E) -> None:
         """Take in one that is new, or whose weight has risen."""
         weight, entrant.ticket = self._weight(entrant), next(self._tickets)

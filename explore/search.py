@@ -62,7 +62,7 @@ class Search:
         # Has numba compile and cache once here, and not in every actor.
         self.cells.look(Tracker(self._game, self.profile), merits.sights)
         cells = self._load(stored) if stored else [self._root()]
-        selection = make_selection(config, self._rng)
+        selection = make_selection(config, self._rng, merits.sights)
         self.archive = Archive(cells, selection, merits, config.max_cells)
         if stored:
             self._verifier.finish(Route(None, bytes(stored["route"])))

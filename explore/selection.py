@@ -1,6 +1,7 @@
 """Which cell to explore from next."""
 
 import bisect
+import math
 import random
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -10,18 +11,26 @@ from ..config import SearchConfig
 from .cell import Cell
 from .cells import NOVEL
 from .race import Race
+from .sights import Sights
 
 EDGE_BONUS = 200  # each new set of items has to cross the same gates, and few cells are at one
 NOVEL_BONUS = 6
+FULL_HEAT = 20  # cells. A scene with fewer, as between two rooms, tires the sooner
 
 
 class Selection(ABC):
-    def __init__(self, config: SearchConfig, rng: random.Random) -> None:
-        self._config, self._rng = config, rng
+    def __init__(self, config: SearchConfig, rng: random.Random, sights: Sights) -> None:
+        self._config, self._rng, self._sights = config, rng, sights
         self._race = Race(self.weight, rng)
 
     @abstractmethod
     def weight(self, cell: Cell) -> float: ...
+
+    def _freshness(self, cell: Cell) -> float:
+        return 1 / ((1 + self._seen(cell)) * (1 + cell.fruitless / 2))
+
+    def _seen(self, cell: Cell) -> int:
+        return cell.seen
 
     def enter(self, cell: Cell) -> None:
         """Take in a cell that is new, or whose weight has risen."""
@@ -64,15 +73,11 @@ class Ranks:
         return 1 + len(self._tiers) - bisect.bisect(self._tiers, progress)
 
 
-def _freshness(cell: Cell) -> float:
-    return 1 / ((1 + cell.seen) * (1 + cell.fruitless / 2))
-
-
 class RamFrontier(Selection):
     """Favours cells that are little known, far along in the game, and in little-tried areas."""
 
-    def __init__(self, config: SearchConfig, rng: random.Random) -> None:
-        super().__init__(config, rng)
+    def __init__(self, config: SearchConfig, rng: random.Random, sights: Sights) -> None:
+        super().__init__(config, rng, sights)
         self._ranks = Ranks()
         self._effort: Counter[int] = Counter()  # rollouts from each area
         # For each square of each room, what players who stood there had found and carried.
@@ -80,7 +85,7 @@ class RamFrontier(Selection):
 
     def weight(self, cell: Cell) -> float:
         tried = self._ranks.of(cell.progress) ** 3 * (1 + self._effort[cell.area])
-        return (EDGE_BONUS if self._at_edge(cell) else 1) * _freshness(cell) / tried
+        return (EDGE_BONUS if self._at_edge(cell) else 1) * self._freshness(cell) / tried
 
     def _at_edge(self, cell: Cell) -> bool:
         """Whether a square just beside the cell has been reached, but only with other items."""
@@ -119,8 +124,8 @@ class Heat:
 class PixelFrontier(Selection):
     """Chooses an area and then a cell, so that a room gets no more for being full of enemies."""
 
-    def __init__(self, config: SearchConfig, rng: random.Random) -> None:
-        super().__init__(config, rng)
+    def __init__(self, config: SearchConfig, rng: random.Random, sights: Sights) -> None:
+        super().__init__(config, rng, sights)
         self._ranks = Ranks()
         self._heats: dict[tuple[float, int], Heat] = {}
         # Rollouts through each scene at each score. The scenes of a room that flickers share them.
@@ -129,7 +134,10 @@ class PixelFrontier(Selection):
         self._final = Race(self._heat_weight, rng)
 
     def weight(self, cell: Cell) -> float:
-        return _freshness(cell) * self._standing(cell)
+        return self._freshness(cell) * self._standing(cell)
+
+    def _seen(self, cell: Cell) -> int:
+        return self._sights.times(cell.key - 1) if cell.area & NOVEL else cell.seen
 
     def _standing(self, of: Cell | Heat) -> float:
         return (NOVEL_BONUS if of.area & NOVEL else 1) / self._ranks.of(of.progress) ** 4
@@ -143,7 +151,7 @@ class PixelFrontier(Selection):
     def enter(self, cell: Cell) -> None:
         self._ranks.add(cell.progress)
         name = cell.progress, cell.area
-        heat = self._heats.get(name) or Heat(*name, Race(_freshness, self._rng))
+        heat = self._heats.get(name) or Heat(*name, Race(self._freshness, self._rng))
         heat.cells.enter(cell)
         if name not in self._heats:
             self._heats[name] = heat
@@ -164,13 +172,14 @@ class PixelFrontier(Selection):
     def choose(self) -> Cell:
         while heat := self._final.draw():
             if cell := heat.cells.draw():
-                self._effort[heat.progress, heat.area & ~NOVEL] += 1
+                effort = math.ceil(FULL_HEAT / len(heat.cells))
+                self._effort[heat.progress, heat.area & ~NOVEL] += effort
                 return cell
             heat.ticket = 0
             del self._heats[heat.progress, heat.area]
         raise AssertionError("the start of the game is never dropped")
 
 
-def make_selection(config: SearchConfig, rng: random.Random) -> Selection:
+def make_selection(config: SearchConfig, rng: random.Random, sights: Sights) -> Selection:
     frontier = PixelFrontier if config.cells == "pixels" else RamFrontier
-    return (Counts if config.selection == "counts" else frontier)(config, rng)
+    return (Counts if config.selection == "counts" else frontier)(config, rng, sights)

@@ -8,66 +8,93 @@ from multiprocessing.sharedctypes import RawArray
 
 import numba
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from ..envs.game import Pixels
 
 Buckets = NDArray[np.uint32]
+Squares = NDArray[np.uint64]  # a screen, with a bit for each of 64 grays in each square
 SQUARE = 8  # pixels
+REGIONS, WIDESPREAD = 4, 0.4  # across and down the screen; the share of squares in one
+ONE = np.uint64(1)
 BUCKETS = 2**20
 RAISED = 2**40  # is added to a score, so that any beats a bucket that was never written
 
 
 class Sights:
-    """The best score at which each sight has been seen, in memory that all actors share.
+    """The best score at which each sight has been seen, and how often, for all actors to share.
 
     They write it with no lock, and sights may share a bucket. Either only misjudges one cell.
     """
 
     def __init__(self) -> None:
-        self._scores = RawArray("d", BUCKETS)
+        self._scores, self._times = RawArray("d", BUCKETS), RawArray("I", BUCKETS)
 
-    def new_in(self, gray: Pixels, scene: int, score: float) -> Buckets:
+    def new_in(self, squares: Squares, scene: int, score: float, count: bool = False) -> Buckets:
         """The sights of a screen that have never been seen at so high a score."""
-        return _new_sights(gray, scene, np.frombuffer(self._scores), score + RAISED)
+        sights = _sights(squares, scene)
+        if count:
+            np.frombuffer(self._times, np.uint32)[sights] += 1
+        return self.still_new(sights, score)
+
+    def times(self, sight: int) -> int:
+        """How often it was counted since it was last new."""
+        return int(self._times[sight])
 
     def still_new(self, sights: Buckets, score: float) -> Buckets:
-        return sights[np.frombuffer(self._scores)[sights] < score + RAISED]
+        return _below(sights, np.frombuffer(self._scores), score + RAISED)
 
     def record(self, sights: Buckets, score: float, share: float) -> None:
         """A `share` under 1 leaves the sights new until such shares add up."""
         scores, level = np.frombuffer(self._scores), score + RAISED
         scores[sights] = np.minimum(np.maximum(scores[sights], level - 1) + share, level)
+        np.frombuffer(self._times, np.uint32)[sights] = 0
 
 
 @numba.njit(cache=True)
-def scene_of(gray: Pixels) -> int:
-    """An even number for the set of grays that the screen holds. Most rooms differ in this."""
-    grays = np.uint64(0)
-    for y in range(0, gray.shape[0], 2):
-        for x in range(0, gray.shape[1], 2):
-            grays |= np.uint64(1) << np.uint64(gray[y, x] >> 2)
-    return np.int64(_mix(grays) >> np.uint64(2)) * 2  # type: ignore[return-value]
-
-
-@numba.njit(cache=True)
-def _new_sights(gray: Pixels, scene: int, scores: NDArray[np.float64], score: float) -> Buckets:
+def squares_of(gray: Pixels) -> Squares:
     rows, columns = gray.shape[0] // SQUARE, gray.shape[1] // SQUARE
-    grays = np.zeros((rows, columns), np.uint64)  # a bit for each of 64 grays in each square
-    one = np.uint64(1)
+    squares = np.zeros((rows, columns), np.uint64)
     for y in range(0, rows * SQUARE, 2):
         for x in range(0, columns * SQUARE, 2):
-            grays[y // SQUARE, x // SQUARE] |= one << np.uint64(gray[y, x] >> 2)
-    new, count = np.empty(grays.size * 16, np.uint32), 0
-    for square, mask in enumerate(grays.flat):
-        while mask:
-            lowest = mask & ~(mask - one)
-            sight = _mix(_mix(np.uint64(scene) + np.uint64(square)) + lowest) % np.uint64(
-                len(scores)
-            )
-            new[count] = sight
-            mask, count = mask ^ lowest, count + (scores[sight] < score)
-    return new[:count].copy()
+            squares[y // SQUARE, x // SQUARE] |= ONE << np.uint64(gray[y, x] >> 2)
+    return squares
+
+
+@numba.njit(cache=True)
+def scene_of(squares: Squares) -> int:
+    """An even number for the grays that a screen holds, and for where the widespread ones lie.
+
+    Most rooms differ in this, and a sprite that moves about in one seldom changes it.
+    """
+    rows, columns = squares.shape
+    spread, present = np.zeros((REGIONS, REGIONS, 64), np.uint16), np.uint64(0)
+    for (y, x), grays in np.ndenumerate(squares):
+        present |= grays
+        while grays:
+            spread[y * REGIONS // rows, x * REGIONS // columns, trailing_zeros(grays)] += 1
+            grays &= grays - ONE
+    scene = _mix(present)
+    for place in np.flatnonzero(spread > WIDESPREAD * squares.size / REGIONS**2):
+        scene = _mix(scene + np.uint64(place))
+    return np.int64(scene >> np.uint64(2)) * 2  # type: ignore[return-value]
+
+
+@numba.njit(cache=True)
+def _sights(squares: Squares, scene: int) -> Buckets:
+    sights, count = np.empty(squares.size * 16, np.uint32), 0
+    for square, grays in enumerate(squares.flat):
+        while grays:
+            lowest = grays & ~(grays - ONE)
+            sights[count] = _mix(_mix(np.uint64(scene + square)) + lowest) % np.uint64(BUCKETS)
+            grays, count = grays ^ lowest, count + 1
+    return sights[:count]
+
+
+@numba.njit(cache=True)
+def _below(sights: Buckets, scores: NDArray[np.float64], score: float) -> Buckets:
+    return sights[scores[sights] < score]
 
 
 @numba.njit(cache=True)

@@ -3,16 +3,21 @@ import random
 import weakref
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from joyride.config import SearchConfig
 from joyride.explore.archive import DOOMED_AFTER, Archive
 from joyride.explore.cell import Cell
+from joyride.explore.cells import NOVEL
 from joyride.explore.merits import MeritTable
 from joyride.explore.rollouts import Rollout, Visit
 from joyride.explore.routes import Route
 from joyride.explore.selection import EDGE_BONUS, Counts, PixelFrontier, RamFrontier
+from joyride.explore.sights import Sights
 from joyride.explore.trail import Place, Trail
+
+SIGHTS = Sights()
 
 
 def visit(key, score=0, steps=1):
@@ -25,7 +30,9 @@ def rollout(actions, *visits, died=False):
 
 def new_archive(max_cells=100, rule=RamFrontier):
     root = Cell(*visit(0, steps=0), Route())
-    return Archive([root], rule(SearchConfig(), random.Random(0)), MeritTable(64), max_cells)
+    return Archive(
+        [root], rule(SearchConfig(), random.Random(0), SIGHTS), MeritTable(64), max_cells
+    )
 
 
 def test_a_higher_score_then_a_shorter_route_replaces_a_cell():
@@ -93,7 +100,7 @@ def test_memory_is_bounded_and_the_start_and_the_best_stay(rule):
 
 @pytest.mark.parametrize("rule", [Counts, PixelFrontier])
 def test_cells_are_drawn_by_their_present_weights(rule):
-    selection = rule(SearchConfig(seen_power=1), random.Random(0))
+    selection = rule(SearchConfig(seen_power=1), random.Random(0), SIGHTS)
     cells = [Cell(*visit(0), Route(), 1, key, key) for key in range(4)]
     for cell in cells:
         selection.enter(cell)
@@ -106,7 +113,7 @@ def test_cells_are_drawn_by_their_present_weights(rule):
 
 
 def test_a_cell_is_favoured_until_its_items_get_as_far_as_others_have():
-    selection = RamFrontier(SearchConfig(), random.Random(0))
+    selection = RamFrontier(SearchConfig(), random.Random(0), SIGHTS)
 
     def enter(items, x):
         cell = Cell(x, b"", Trail(), 0, 1, Place(0, 7, items, x, 80), Route())
@@ -128,7 +135,7 @@ def test_choosing_looks_at_a_few_cells_however_many_there_are():
             self.looks += 1
             return super().weight(cell)
 
-    selection = Watched(SearchConfig(), random.Random(0))
+    selection = Watched(SearchConfig(), random.Random(0), SIGHTS)
     for key in range(20_000):
         selection.enter(Cell(*visit(key), Route()))
     selection.looks = 0
@@ -138,11 +145,31 @@ def test_choosing_looks_at_a_few_cells_however_many_there_are():
 
 
 def test_a_scene_full_of_cells_gets_no_more_rollouts_than_a_quiet_one():
-    selection = PixelFrontier(SearchConfig(), random.Random(0))
+    selection = PixelFrontier(SearchConfig(), random.Random(0), SIGHTS)
     for key in range(1000):
-        selection.enter(Cell(*visit(key)._replace(area=2 if key < 5 else 4), Route()))
+        selection.enter(Cell(*visit(key)._replace(area=2 if key < 25 else 4), Route()))
     drawn = Counter(selection.choose().area for _ in range(1000))
     assert drawn[2] == pytest.approx(500, abs=50)
+
+
+def test_a_scene_of_one_cell_gets_few_rollouts():
+    selection = PixelFrontier(SearchConfig(), random.Random(0), SIGHTS)
+    for key in range(100):
+        selection.enter(Cell(*visit(key)._replace(area=4 if key else 2), Route()))
+    assert 20 < Counter(selection.choose().area for _ in range(1000))[2] < 200
+
+
+def test_a_new_sight_is_favoured_until_it_has_often_been_seen():
+    sights, squares = Sights(), np.ones((1, 1), np.uint64)
+    selection = PixelFrontier(SearchConfig(), random.Random(0), sights)
+    (sight,) = news = sights.new_in(squares, 0, 0)
+    cell = Cell(*visit(int(sight) + 1)._replace(area=NOVEL), Route())
+    fresh = selection.weight(cell)
+    for _ in range(9):
+        sights.new_in(squares, 0, 0, count=True)
+    assert selection.weight(cell) == pytest.approx(fresh / 10)
+    sights.record(news, 100, 1)
+    assert selection.weight(cell) == fresh
 
 
 def test_leading_cells_pass_to_another_archive_unless_it_has_better():

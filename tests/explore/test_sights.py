@@ -2,22 +2,27 @@ import numpy as np
 
 from helpers import searched
 from joyride.explore.cells import NOVEL
-from joyride.explore.sights import Sights
+from joyride.explore.sights import Sights, scene_of, squares_of
 
 
-def screen(player, enemy):
-    gray = np.zeros((64, 64), np.uint8)
+def screen(player, enemy, wall=120):
+    gray = np.zeros((160, 160), np.uint8)
+    gray[:, wall : wall + 40] = 50
     gray[8:16, player : player + 8], gray[40:48, enemy : enemy + 8] = 100, 200
-    return gray
+    return squares_of(gray)
+
+
+def test_a_scene_changes_with_the_walls_and_not_with_the_sprites():
+    assert scene_of(screen(0, 0)) == scene_of(screen(32, 16)) != scene_of(screen(0, 0, wall=80))
 
 
 def test_a_new_pairing_of_old_places_is_no_news_until_the_score_is_higher():
     sights = Sights()
-    for gray in (screen(0, 0), screen(16, 16)):
-        sights.record(sights.new_in(gray, 0, -5), -5, 1)
+    for squares in (screen(0, 0), screen(16, 16)):
+        sights.record(sights.new_in(squares, 0, -5), -5, 1)
     assert not len(sights.new_in(screen(0, 16), 0, -5))
     assert len(sights.new_in(screen(32, 16), 0, -5)) == 1
-    assert len(sights.new_in(screen(0, 16), 0, -4)) == 64
+    assert len(sights.new_in(screen(0, 16), 0, -4)) == 400
 
 
 def test_glimpses_add_up():
@@ -25,7 +30,7 @@ def test_glimpses_add_up():
     for _ in range(3):
         left.append(len(news := sights.new_in(screen(0, 0), 0, 0)))
         sights.record(news, 0, 0.5)
-    assert left == [64, 64, 0]
+    assert left == [400, 400, 0]
 
 
 def test_new_sights_make_cells_mostly_where_the_player_is_in_control():
