@@ -39,6 +39,11 @@ def digest(data: bytes) -> int:
     return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest()) >> 1
 
 
+def _phase(t: Tracker) -> int:
+    """Gates and floors come and go, and the quickest arrival is seldom the well-timed one."""
+    return t.steps // 8 % 4
+
+
 @dataclass(frozen=True)
 class RamCells:
     """The square that the player stands on, with what it carries and where it found things."""
@@ -53,9 +58,8 @@ class RamCells:
         if t.position is None:
             return None
         x, y = t.position
-        # Gates and floors come and go, and the quickest arrival is seldom the well-timed one.
         # In a bonus room, scores only compare at equal times.
-        time = t.bonus_steps // 16 if t.bonus_steps else t.steps // 8 % 4
+        time = t.bonus_steps // 16 if t.bonus_steps else _phase(t)
         return digest(b"%d " * 7 % (t.level, t.room, t.items, t.finds, x // 8, y // 8, time))
 
     def standing(self, t: Tracker) -> tuple[float, int]:
@@ -94,7 +98,9 @@ class PixelCells:
         gray = t.game.gray_screen()
         squares = squares_of(gray)
         scene = scene_of(squares)
-        news = sights.new_in(squares, scene, t.score, count=t.steps % COUNT_EVERY == 0)
+        news = sights.new_in(
+            squares, scene ^ _phase(t) << 32, t.score, count=t.steps % COUNT_EVERY == 0
+        )
         return Look(self._key(gray), scene, news)
 
     def scaled(self, notches: int) -> "PixelCells":

@@ -1,4 +1,4 @@
-"""What is new about a screen. A sight is a gray in a small square, in a certain scene.
+"""What is new about a screen. A sight is a gray in a small square, in a certain setting.
 
 Each place of the player times each place of an enemy is a pixel cell, but sights only add up. So
 the few states that show a new sight are the ones where something new has happened.
@@ -31,9 +31,9 @@ class Sights:
     def __init__(self) -> None:
         self._scores, self._times = RawArray("d", BUCKETS), RawArray("I", BUCKETS)
 
-    def new_in(self, squares: Squares, scene: int, score: float, count: bool = False) -> Buckets:
+    def new_in(self, squares: Squares, setting: int, score: float, count: bool = False) -> Buckets:
         """The sights of a screen that have never been seen at so high a score."""
-        sights = _sights(squares, scene)
+        sights = _sights(squares, setting)
         if count:
             np.frombuffer(self._times, np.uint32)[sights] += 1
         return self.still_new(sights, score)
@@ -82,12 +82,12 @@ def scene_of(squares: Squares) -> int:
 
 
 @numba.njit(cache=True)
-def _sights(squares: Squares, scene: int) -> Buckets:
+def _sights(squares: Squares, setting: int) -> Buckets:
     sights, count = np.empty(squares.size * 16, np.uint32), 0
     for square, grays in enumerate(squares.flat):
         while grays:
             lowest = grays & ~(grays - ONE)
-            sights[count] = _mix(_mix(np.uint64(scene + square)) + lowest) % np.uint64(BUCKETS)
+            sights[count] = _mix(_mix(np.uint64(setting + square)) + lowest) % np.uint64(BUCKETS)
             grays, count = grays ^ lowest, count + 1
     return sights[:count]
 
