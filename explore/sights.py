@@ -73,7 +73,8 @@ def scene_of(squares: Squares) -> int:
     for (y, x), grays in np.ndenumerate(squares):
         present |= grays
         while grays:
-            spread[y * REGIONS // rows, x * REGIONS // columns, trailing_zeros(grays)] += 1
+            gray = trailing_zeros(grays)  # type: ignore[call-arg]
+            spread[y * REGIONS // rows, x * REGIONS // columns, gray] += 1
             grays &= grays - ONE
     scene = _mix(present)
     for place in np.flatnonzero(spread > WIDESPREAD * squares.size / REGIONS**2):
