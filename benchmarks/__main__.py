@@ -17,8 +17,7 @@ BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "ranks": ranks.run,
     "adjuster": adjuster.run,
     "search": search.run,
-    "equal-time": learning.equal_time,
-    "race": learning.race,
+    "learning": learning.run,
 }
 
 
@@ -27,7 +26,8 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; all if none")
     parser.add_argument("--games", nargs="+", default=["Pong"], help="for the Atari comparisons")
     parser.add_argument("--seconds", type=float, default=20, help="length of one measurement")
-    parser.add_argument("--budget", type=float, default=300, help="seconds of a run that is scored")
+    parser.add_argument("--budget", type=float, default=120, help="seconds of a run that is scored")
+    parser.add_argument("--lead", type=float, default=1, help="the peer gets this many times that")
     parser.add_argument("--keep", type=Path, help="a folder in which to leave those runs")
     parser.add_argument("--peer-python", help="an interpreter that already has the peer")
     arguments = parser.parse_args()

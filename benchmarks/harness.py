@@ -26,6 +26,7 @@ class Options(NamedTuple):
     games: list[str]
     seconds: float
     budget: float  # seconds of a run that is scored
+    lead: float  # how many times that the peer is given
     keep: Path  # the folder for such runs
     peer_python: str | None
 
@@ -42,8 +43,8 @@ def train(folder: Path | None = None, **settings: object) -> dict[str, Any]:
         return json.loads((folder / "summary.json").read_text())
 
 
-def peer(options: Options, script: str, *arguments: object) -> Any:
-    """The JSON that a script in peers/ prints last, in an environment that is made on first use."""
+def peer(options: Options, script: str, *arguments: object) -> float:
+    """The number that a script in peers/ prints, in an environment that is made on first use."""
     python, home = options.peer_python, ROOT / ".peers" / "sb3"
     if not python:
         python, wanted = str(home / "bin/python"), PEERS / "sb3.txt"
@@ -51,8 +52,9 @@ def peer(options: Options, script: str, *arguments: object) -> Any:
             subprocess.run([sys.executable, "-m", "venv", home], check=True)
             subprocess.run([home / "bin/pip", "install", "-q", "-r", wanted], check=True)
             done.write_text(wanted.read_text())
-    output = subprocess.check_output([python, PEERS / script, *map(str, arguments)])
-    return json.loads(output.splitlines()[-1])
+    return float(
+        subprocess.check_output([python, PEERS / script, *map(str, arguments)]).split()[-1]
+    )
 
 
 def on_every_core(loop: Loop, game: str, seconds: float) -> float:

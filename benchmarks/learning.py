@@ -1,9 +1,6 @@
-"""Time to a score, and scores at equal times: the default settings beside Stable-Baselines3."""
+"""Scores after a short time, with the default settings, beside Stable-Baselines3."""
 
-import csv
 import json
-import math
-import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -14,44 +11,22 @@ import torch
 from joyride.config import SCORED_EPISODES, GameConfig
 from joyride.envs import make_game
 from joyride.runtime.agent import first_stack, next_stack
-from joyride.runtime.metrics import RECENT
 
 from .harness import ROOT, Options, peer, train
 
-LEAD = 10  # the peer is stopped when it has had this many times as long
 
-
-def race(options: Options) -> None:
-    """To a training score of 0 on Pong."""
-    folder = options.keep / "Pong-race"
-    summary = train(folder, game="Pong", time=options.budget, seed=1)
-    ours = _seconds_to(0, folder)
-    print(f"  Joyride: 0 after {ours:.0f} s", flush=True)
-    print(f"  Joyride: {_score(folder):.1f} after {summary['steps']:,} steps", flush=True)
-    if math.isfinite(ours):
-        file = options.keep / "Pong-race.pt2"
-        seconds, steps, score = peer(options, "sb3_learn.py", "Pong", LEAD * ours, 0, file)
-        print(f"  Stable-Baselines3: {score:.1f} after {seconds:.0f} s and {steps:,} steps")
-        print(f"  {'more than ' * (score < 0)}{seconds / ours:.1f}x")
-
-
-def equal_time(options: Options) -> None:
+def run(options: Options) -> None:
     for game in options.games:
         folder, file = options.keep / game, options.keep / f"{game}.pt2"
         steps = train(folder, game=game, time=options.budget, seed=1)["steps"]
-        print(f"  {game}: Joyride {_score(folder):,.1f} after {steps:,} steps", flush=True)
-        _, steps, _ = peer(options, "sb3_learn.py", game, options.budget, math.inf, file)
-        theirs = _score_export(file, game)
-        print(f"  {game}: Stable-Baselines3 {theirs:,.1f} after {steps:,} steps", flush=True)
+        _say(f"{game}: Joyride", options.budget, steps, _score(folder))
+        seconds = options.lead * options.budget
+        steps = peer(options, "sb3_learn.py", game, seconds, file)
+        _say(f"{game}: Stable-Baselines3", seconds, steps, _score_export(file, game))
 
 
-def _seconds_to(goal: float, folder: Path) -> float:
-    with (folder / "episodes.csv").open() as file:
-        games = list(csv.DictReader(file))
-    for end in range(RECENT, len(games) + 1):
-        if statistics.fmean(float(game["score"]) for game in games[end - RECENT : end]) >= goal:
-            return float(games[end - 1]["time"])
-    return math.inf
+def _say(name: str, seconds: float, steps: float, score: float) -> None:
+    print(f"  {name:<36}{seconds:>6,.0f} s {steps:>11,.0f} steps, score {score:,.1f}", flush=True)
 
 
 def _score(folder: Path) -> float:

@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 
 
-def make(kind: str, game: str, count: int, threads: int = 0, **more: Any) -> Any:
+def make(kind: str, game: str, count: int, threads: int = 0) -> Any:
     same = {"repeat_action_probability": 0.25, "use_fire_reset": False, "num_threads": threads}
-    same |= more
     if kind == "EnvPool":
         import envpool
 
