@@ -28,7 +28,7 @@ class Cells(Protocol):
 
     def dying(self, tracker: Tracker) -> bool: ...
 
-    def standing(self, tracker: Tracker) -> tuple[float, int]:
+    def standing(self, tracker: Tracker, scene: int) -> tuple[float, int]:
         """How far along in the game this is, and its area: a spot or a scene, with any items."""
 
     def look(self, tracker: Tracker, sights: Sights) -> Look: ...
@@ -58,11 +58,13 @@ class RamCells:
         if t.position is None:
             return None
         x, y = t.position
-        # In a bonus room, scores only compare at equal times.
-        time = t.bonus_steps // 16 if t.bonus_steps else _phase(t)
+        if t.bonus_steps:  # scores only compare at equal times
+            time = t.bonus_steps // 16
+        else:  # a gate may leave only three steps in which to set off
+            time = _phase(t) if t.clock is None else t.clock // 2
         return digest(b"%d " * 7 % (t.level, t.room, t.items, t.finds, x // 8, y // 8, time))
 
-    def standing(self, t: Tracker) -> tuple[float, int]:
+    def standing(self, t: Tracker, scene: int) -> tuple[float, int]:
         # An item still in hand is worth more than one spent, which may have been wasted.
         progress = 2 * t.finds.bit_count() + t.items.bit_count()
         progress += 6 * t.level + int(t.points // 1000) if self.for_policy else 1000 * t.level
@@ -91,8 +93,8 @@ class PixelCells:
     def _key(self, gray: Pixels) -> int:
         return digest(_shrink(gray, self.height, self.width, self.depth).tobytes())
 
-    def standing(self, t: Tracker) -> tuple[float, int]:
-        return t.score, scene_of(squares_of(t.game.gray_screen()))
+    def standing(self, t: Tracker, scene: int) -> tuple[float, int]:
+        return t.score, scene
 
     def look(self, t: Tracker, sights: Sights) -> Look:
         gray = t.game.gray_screen()

@@ -49,9 +49,9 @@ class Rollout(NamedTuple):
     scenes: tuple[int, ...] = ()
 
 
-def visit_here(key: int, tracker: Tracker, cells: Cells, codec: StateCodec) -> Visit:
+def visit_here(key: int, scene: int, tracker: Tracker, cells: Cells, codec: StateCodec) -> Visit:
     state = codec.pack(tracker.game.save())
-    return Visit(key, state, tracker.trail(), *cells.standing(tracker), tracker.place())
+    return Visit(key, state, tracker.trail(), *cells.standing(tracker, scene), tracker.place())
 
 
 class Explorer:
@@ -60,7 +60,7 @@ class Explorer:
     ) -> None:
         """`game` has no sticky actions."""
         self.game = game
-        self._tracker = Tracker(game, profile, hazards=False)
+        self._tracker = Tracker(game, profile, enemies=False)
         self._config = config
         self._merits = merits
         self._probes = 0
@@ -97,7 +97,7 @@ class Explorer:
             better = not again and merit(tracker.trail()) > best
             scores[key] = tracker.score
             if better or len(news):
-                visits.append((visit_here(key, tracker, cells, codec), news))
+                visits.append((visit_here(key, scene, tracker, cells, codec), news))
             if better and best == -math.inf:
                 length = min(len(actions) + patience, LONGEST * patience)
         self._probes = 0
@@ -123,12 +123,12 @@ class Explorer:
 
     def _in_control(self, state: bytes, rng: random.Random) -> bool:
         """Whether the next screen depends on the action, as it does not in a jump or a fall."""
-        screens, choices = set(), range(len(self.game.spec.actions))
+        first, choices = b"", range(len(self.game.spec.actions))
         for action in rng.sample(choices, min(PROBES, len(choices))):
             self.game.restore(state)
             self.game.advance(action)
             self._probes += 1
-            screens.add(self.game.gray_screen().tobytes())
-            if len(screens) > 1:
+            screen = self.game.gray_screen().tobytes()
+            if screen != (first := first or screen):
                 return True
         return False

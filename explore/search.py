@@ -17,6 +17,7 @@ from .refit import Refit
 from .rollouts import Job, Rollout, Visit, visit_here
 from .routes import Route
 from .selection import make_selection
+from .sights import Sights
 from .states import StateCodec, restores_exactly
 from .storage import load_cells, rebuild_states, store_cells
 from .trail import Place, Tracker, Trail
@@ -59,9 +60,8 @@ class Search:
         first_size = PixelCells(config.cell_width, config.cell_height, config.cell_depth)
         self._refit = Refit(first_size, counters.get("notches", 0))
         self._rng = random.Random(f"{seed} {self.steps}")
-        # Has numba compile and cache once here, and not in every actor.
-        self.cells.look(Tracker(self._game, self.profile), merits.sights)
-        cells = self._load(stored) if stored else [self._root()]
+        root = self._root(merits.sights)  # also has numba compile here, and not in every actor
+        cells = self._load(stored) if stored else [root]
         selection = make_selection(config, self._rng, merits.sights)
         self.archive = Archive(cells, selection, merits, config.max_cells)
         if stored:
@@ -76,9 +76,10 @@ class Search:
         """The best route that has been replayed."""
         return self._verifier.best
 
-    def _root(self) -> Cell:
+    def _root(self, sights: Sights) -> Cell:
         tracker = Tracker(self._game, self.profile)
-        return Cell(*visit_here(0, tracker, self.cells, self._codec), Route())
+        scene = self.cells.look(tracker, sights).scene
+        return Cell(*visit_here(0, scene, tracker, self.cells, self._codec), Route())
 
     def _load(self, stored: dict[str, Any]) -> list[Cell]:
         if stored["version"] > VERSION:

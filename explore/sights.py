@@ -33,17 +33,16 @@ class Sights:
 
     def new_in(self, squares: Squares, setting: int, score: float, count: bool = False) -> Buckets:
         """The sights of a screen that have never been seen at so high a score."""
-        sights = _sights(squares, setting)
         if count:
-            np.frombuffer(self._times, np.uint32)[sights] += 1
-        return self.still_new(sights, score)
+            np.frombuffer(self._times, np.uint32)[_sights(squares, setting)] += 1
+        return _new_sights(squares, setting, np.frombuffer(self._scores), score + RAISED)
 
     def times(self, sight: int) -> int:
         """How often it was counted since it was last new."""
         return int(self._times[sight])
 
     def still_new(self, sights: Buckets, score: float) -> Buckets:
-        return _below(sights, np.frombuffer(self._scores), score + RAISED)
+        return sights[np.frombuffer(self._scores)[sights] < score + RAISED]
 
     def record(self, sights: Buckets, score: float, share: float) -> None:
         """A `share` under 1 leaves the sights new until such shares add up."""
@@ -94,7 +93,10 @@ def _sights(squares: Squares, setting: int) -> Buckets:
 
 
 @numba.njit(cache=True)
-def _below(sights: Buckets, scores: NDArray[np.float64], score: float) -> Buckets:
+def _new_sights(
+    squares: Squares, setting: int, scores: NDArray[np.float64], score: float
+) -> Buckets:
+    sights = _sights(squares, setting)
     return sights[scores[sights] < score]
 
 

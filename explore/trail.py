@@ -35,9 +35,9 @@ class Exit(NamedTuple):
 class Tracker:
     """Follows one game step by step. With no profile it knows only score, steps and lives."""
 
-    def __init__(self, game: Game, profile: Profile | None, hazards: bool = True) -> None:
-        """A search has no use for `hazards`: the enemy and the beat."""
-        self.game, self._hazards = game, hazards
+    def __init__(self, game: Game, profile: Profile | None, enemies: bool = True) -> None:
+        """A search has no use for `enemies`."""
+        self.game, self._enemies = game, enemies
         self.profile = profile
         self.begin(Trail())
 
@@ -70,7 +70,7 @@ class Tracker:
             ram, level, room, items = self.game.ram(), self.level, self.room, self.items
             last = self._last_position
             self._read(profile, ram)
-            if self._hazards:
+            if self._enemies:
                 self._watch(profile, ram)
             self._doubt_position(room, last)
             self.dying |= profile.dying(ram)
@@ -107,10 +107,11 @@ class Tracker:
         self.level, self.room = profile.level(ram), profile.room(ram)
         self.items, self.position = profile.items(ram), profile.position(ram)
         self._last_position = self.position or self._last_position
+        self.beat = profile.beat(ram)
+        self.clock = None if self.beat is None else profile.clock(ram)
 
     def _watch(self, profile: Profile, ram: memoryview) -> None:
-        before, self.beat, self.enemy = self.enemy, profile.beat(ram), profile.enemy(ram)
-        self.clock = profile.clock(ram)
+        before, self.enemy = self.enemy, profile.enemy(ram)
         moved = self.enemy[0] - before[0] if self.enemy and before else 0
         self._still = 0 if moved else self._still + 1
         if moved or self._still > 2:
