@@ -51,3 +51,4 @@ BODIES: dict[str, tuple[Callable[[int], nn.Module], int]] = {
     "nature": (nature, 512),
     "impala": (impala, 256),
 }
+PLAIN = ("small", "nature")  # those that `Distinct.through` can compute

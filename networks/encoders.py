@@ -6,14 +6,18 @@ from torch import Tensor, nn
 from ..config import LearnerConfig
 from ..envs.game import Spec
 from ..envs.plugins import load_named
-from .bodies import BODIES
+from .bodies import BODIES, PLAIN
+from .distinct import Distinct, whole
 from .pixels import LIMIT, PATCH, PixelInput
+
+# The share of distinct patches above which whole screens are the faster to convolve.
+FEW = {torch.float32: 0.22, torch.bfloat16: 0.1}
 
 
 class PixelEncoder(nn.Module):
     def __init__(self, spec: Spec, config: LearnerConfig, precision: torch.dtype) -> None:
         super().__init__()
-        self.precision = precision
+        self.precision, self._plain = precision, config.model in PLAIN
         channels, size, _ = spec.frame
         self._ends = (spec.stack, channels) if config.two_frames and spec.stack > 2 else None
         frames = 2 if self._ends else spec.stack
@@ -43,20 +47,23 @@ class PixelEncoder(nn.Module):
             return stacks
         return stacks.unflatten(1, self._ends)[:, :: self._ends[0] - 1].flatten(1, 2)
 
-    def forward(self, stacks: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, stacks: Tensor) -> tuple[Tensor, Tensor | Distinct]:
         """Features [B, width], and the standardised input."""
         stacks = self._looked_at(stacks)
         scenes = self.pixels.scenes(stacks)
-        x = self.pixels(stacks, scenes, self.precision)
-        if self.precision == self.dense.weight.dtype:
-            features = self._features(x)
+        x = self.pixels(stacks, scenes)
+        if isinstance(x, Distinct) and self._plain and x.share() < FEW[self.precision]:
+            maps = whole(x.through(self.body), self.precision)
         else:
-            with torch.autocast(x.device.type, self.precision, cache_enabled=False):
-                features = self._features(x)
+            maps = self._in_precision(self.body, whole(x, self.precision))
+        features = self._in_precision(self.dense, maps.movedim(1, -1).flatten(1))
         return self.norm(features + self.scene(scenes)).relu(), x
 
-    def _features(self, x: Tensor) -> Tensor:
-        return self.dense(self.body(x).movedim(1, -1).flatten(1))
+    def _in_precision(self, layers: nn.Module, x: Tensor) -> Tensor:
+        if self.precision == self.dense.weight.dtype:
+            return layers(x)
+        with torch.autocast(x.device.type, self.precision, cache_enabled=False):
+            return layers(x)
 
     def lower_precision(self) -> None:
         self.body.to(self.precision)

@@ -14,6 +14,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from .distinct import Distinct, Index, number, stir
+
 PATCH = 4
 LIMIT = 5.0  # standard deviations
 NEW_SCENE = 26.0  # gray levels, root mean square, from the nearest known scene
@@ -64,27 +66,27 @@ class PixelInput(nn.Module):
         remoteness = self.sketches.square().sum(1) + 1e12 * (self.counts == 0)
         return (remoteness - 2 * _sketch(stacks) @ self.sketches.T).argmin(1)
 
-    def forward(self, stacks: Tensor, scenes: Tensor, dtype: torch.dtype) -> Tensor:
+    def forward(self, stacks: Tensor, scenes: Tensor) -> Tensor | Distinct:
         """From uint8 [B, C, H, W] to channels-last [B, 16 C, H / 4, W / 4]."""
         if stacks.is_cpu and not torch.compiler.is_compiling():
-            return self._forward_in_one_pass(stacks, scenes, dtype).permute(0, 3, 1, 2)
+            return self._distinct_patches(stacks, scenes)
         rows = scenes if len(self.counts) > 1 else slice(None)
         x = (self._differences(stacks) - self.mean[rows]) * self.scale[rows]
-        return x.clamp(-LIMIT, LIMIT).to(dtype).permute(0, 3, 1, 2)
+        return x.clamp(-LIMIT, LIMIT).permute(0, 3, 1, 2)
+
+    def _distinct_patches(self, stacks: Tensor, scenes: Tensor) -> Distinct:
+        words = stacks.contiguous().numpy().view(np.uint32)
+        index, patches = _find_patches(words, scenes.numpy())
+        rows = torch.empty(len(patches), self.mean.shape[-1])
+        statistics = self.mean.numpy(), self.scale.numpy()
+        _standardise(words, patches, self._one_frame, scenes.numpy(), *statistics, rows.numpy())
+        return Distinct(rows, index)
 
     def _differences(self, stacks: Tensor) -> Tensor:
         """[B, C, H, W] to [B, H / 4, W / 4, 16 C], in `pixel_unshuffle`'s order."""
         x = stacks.unflatten(3, (-1, PATCH)).unflatten(2, (-1, PATCH))
         x = x.permute(0, 2, 4, 1, 3, 5).flatten(3).float()
         return x - nn.functional.pad(x[..., self._one_frame :], (0, self._one_frame))
-
-    def _forward_in_one_pass(self, stacks: Tensor, scenes: Tensor, dtype: torch.dtype) -> Tensor:
-        out = torch.empty(len(stacks), *self.mean.shape[1:], dtype=dtype)
-        bits = out.flatten(1).view(torch.uint16 if dtype == torch.bfloat16 else torch.uint32)
-        words = stacks.contiguous().numpy().view(np.uint32)
-        mean, scale = self.mean.flatten(1).numpy(), self.scale.flatten(1).numpy()
-        _standardise(words, self._one_frame, scenes.numpy(), mean, scale, bits.numpy())
-        return out
 
 
 def _sketch(stacks: Tensor) -> Tensor:
@@ -93,34 +95,40 @@ def _sketch(stacks: Tensor) -> Tensor:
 
 
 @numba.njit(cache=True, nogil=True)
+def _find_patches(words: NDArray[np.uint32], scenes: NDArray[np.int64]) -> tuple[Index, Index]:
+    """Number the distinct patches of [B, C, H, W / 4], in which a word is one row of a patch."""
+    count, channels, height, width = words.shape
+    keys = np.empty((height // PATCH, width, count), np.uint64)
+    for b in range(count):
+        for y in range(height // PATCH):
+            for x in range(width):
+                key = stir(np.uint64(0), scenes[b])
+                for c in range(channels):
+                    for dy in range(PATCH):
+                        key = stir(key, words[b, c, y * PATCH + dy, x])
+                keys[y, x, b] = key
+    return number(keys)
+
+
+@numba.njit(cache=True, nogil=True)
 def _standardise(
-    words: NDArray[np.uint32],  # [B, C, H, W / 4]: one word is one row of a patch
+    words: NDArray[np.uint32],
+    patches: Index,  # [U, 3]: the row, column and sample of each
     one_frame: int,
     scenes: NDArray[np.int64],
     means: NDArray[np.float32],
     scales: NDArray[np.float32],
-    out: NDArray[np.uint16] | NDArray[np.uint32],  # the bits of bfloat16 or of float32
+    out: NDArray[np.float32],
 ) -> None:
-    _, channels, _, width = words.shape
-    places = np.arange(words[0].size, dtype=np.uint32).reshape(channels, -1, PATCH, width)
-    order = places.transpose(1, 3, 0, 2).copy().ravel()
-    patches, floats = (
-        np.zeros(len(order) + one_frame, np.uint32),
-        np.empty(out.shape[1], np.float32),
-    )
-    pixels, bits = patches.view(np.uint8), floats.view(np.uint32)
-    newer = pixels[one_frame:]
-    has_newer = np.full((out.shape[1] // (channels * PATCH**2), channels * PATCH**2), 255, np.uint8)
-    has_newer[:, -one_frame:] = 0
-    mask = has_newer.ravel()
-    shift = np.uint32(32 - 8 * out.itemsize)
-    half, limit = np.uint32((1 << shift) >> 1), np.float32(LIMIT)
-    for b in np.argsort(scenes):  # so that each scene's statistics are fetched into the cache once
-        source, target, mean, scale = words[b].ravel(), out[b], means[scenes[b]], scales[scenes[b]]
-        for i in range(len(order)):
-            patches[i] = source[order[i]]
-        for i in range(len(floats)):
-            difference = np.float32(pixels[i]) - np.float32(np.uint8(newer[i] & mask[i]))
-            floats[i] = min(max((difference - mean[i]) * scale[i], -limit), limit)
-        for i in range(len(floats)):
-            target[i] = np.uint32(bits[i] + half) >> shift
+    patch, limit = np.zeros((out.shape[1] + one_frame) // PATCH, np.uint32), np.float32(LIMIT)
+    pixels = patch.view(np.uint8)
+    newer = pixels[one_frame:]  # zeros follow the newest frame
+    for row in range(len(out)):
+        y, x, b = patches[row]
+        for c in range(words.shape[1]):
+            for dy in range(PATCH):
+                patch[c * PATCH + dy] = words[b, c, y * PATCH + dy, x]
+        mean, scale, target = means[scenes[b], y, x], scales[scenes[b], y, x], out[row]
+        for i in range(len(target)):
+            difference = np.float32(pixels[i]) - np.float32(newer[i])
+            target[i] = min(max((difference - mean[i]) * scale[i], -limit), limit)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from ..config import LearnerConfig
 from ..envs.game import Spec
 from .actions import Actions, Choice, Gaussian
+from .distinct import whole
 from .encoders import PixelEncoder, VectorEncoder
 from .glimpse import Glimpse
 from .memory import STATE_SIZES, Memory
@@ -63,7 +64,7 @@ class Policy(nn.Module):
             features, memory = self.memory(features, memory, fresh)
         out, where = self.head(features), None
         if self.glimpse:
-            more, where = self.glimpse(x, features)
+            more, where = self.glimpse(whole(x, self.encoder.precision), features)
             out = out + more
         logits, values = out.split(self._sizes, 1)
         if self.log_deviation is None:

@@ -16,6 +16,7 @@ gym.register_envs(ale_py)
     [
         ("Pong", {}),
         ("MontezumaRevenge", {"noops": 30}),
+        ("Riverraid", {}),  # it scrolls, so nearly every pixel changes
         ("AirRaid", {}),  # a taller screen, and the PAL palette
         ("Seaquest", {"colour": True}),
         ("Breakout", {"frame_size": 64, "frame_skip": 3, "full_actions": True}),

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import ale_py
 import gymnasium as gym
@@ -13,9 +14,10 @@ from helpers import ROOT, call, curve, searched, summary
 from joyride.config import GameConfig, UserError
 from joyride.envs import make_exact_game
 from joyride.envs.profiles import PROFILES
-from joyride.explore.cells import PixelCells
+from joyride.explore.cells import PixelCells, RamCells
 from joyride.explore.refit import FEW, MANY, WINDOW, Refit
 from joyride.explore.routes import Route, follow
+from joyride.explore.trail import Tracker
 from joyride.explore.verify import Verifier
 
 gym.register_envs(ale_py)
@@ -39,6 +41,18 @@ def test_cells_are_alive_and_are_where_their_routes_lead(search):
         game = make_exact_game(MONTEZUMA)
         *_, end = follow(game, search.profile, cell.route.actions())
         assert (search.cells.key(end), end.trail(), game.lives()) == (cell.key, cell.trail, 6)
+
+
+@pytest.mark.parametrize(("room", "cells"), [(1, 4), (12, 16)])
+def test_waiting_makes_more_cells_in_a_room_of_gates(room, cells):
+    ram, keys = bytearray(128), set()
+    ram[3], ram[86] = room, 255
+    game = SimpleNamespace(ram=lambda: ram, lives=lambda: 5)
+    tracker = Tracker(game, PROFILES["MontezumaRevenge"])
+    for ram[0] in range(0, 256, 4):
+        tracker.note(0)
+        keys.add(RamCells(for_policy=False).key(tracker))
+    assert len(keys) == cells
 
 
 def test_an_archive_loads_whole_and_is_rebuilt_when_its_states_are_foreign(search):

@@ -5,6 +5,7 @@ from torch import nn
 from joyride.config import LearnerConfig
 from joyride.envs.game import Spec
 from joyride.networks.bodies import BODIES
+from joyride.networks.distinct import whole
 from joyride.networks.pixels import PixelInput
 from joyride.networks.policy import Policy
 
@@ -25,9 +26,8 @@ def test_pixels_are_standardised_by_all_that_was_observed(dtype):
     plain = ((moves - seen.mean(0)) / seen.std(0, correction=0).clamp(min=16)).clamp(-5, 5)
     expected = nn.functional.pixel_unshuffle(plain, 4)
     tolerance = 1e-5 if dtype == torch.float32 else 2**-8
-    assert torch.allclose(
-        layer(stacks, layer.scenes(stacks), dtype).float(), expected, rtol=tolerance, atol=1e-5
-    )
+    actual = whole(layer(stacks, layer.scenes(stacks)), dtype).float()
+    assert torch.allclose(actual, expected, rtol=tolerance, atol=1e-5)
 
 
 def test_each_background_gets_a_scene_and_only_what_is_in_front_of_it_remains():
@@ -39,7 +39,7 @@ def test_each_background_gets_a_scene_and_only_what_is_in_front_of_it_remains():
     scenes = layer.scenes(seen)
     assert sorted(scenes.tolist()) == [0, 1, 2]
     assert layer.counts.count_nonzero() == 3
-    assert ((layer(seen, scenes, torch.float32).abs() > 2).flatten(1).sum(1) == 2).all()
+    assert ((whole(layer(seen, scenes), torch.float32).abs() > 2).flatten(1).sum(1) == 2).all()
 
 
 @pytest.mark.parametrize("model", BODIES)
@@ -65,9 +65,9 @@ def test_a_sequence_at_once_is_its_steps_in_turn_and_a_new_episode_forgets(memor
     for step, clear in zip(stacks, fresh, strict=True):
         _, value, state, _ = policy(step, state * ~clear[:, None])
         values.append(value)
-    whole = policy(stacks.flatten(0, 1), start, fresh)
-    assert torch.allclose(whole.values, torch.cat(values), atol=1e-6)
-    changed = (policy(stacks.flatten(0, 1), -start, fresh).memory != whole.memory).any(1)
+    at_once = policy(stacks.flatten(0, 1), start, fresh)
+    assert torch.allclose(at_once.values, torch.cat(values), atol=1e-6)
+    changed = (policy(stacks.flatten(0, 1), -start, fresh).memory != at_once.memory).any(1)
     assert changed.tolist() == [True, False]
 
 

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+import torch
+
+from joyride.config import GameConfig, LearnerConfig
+from joyride.envs import make_game
+from joyride.networks.bodies import PLAIN
+from joyride.networks.encoders import FEW
+from joyride.networks.policy import Policy
+from joyride.runtime.agent import first_stack, next_stack
+
+
+def played(name, steps):
+    game = make_game(GameConfig(name), 0)
+    stacks = [first_stack(game)]
+    for action in np.random.default_rng(0).integers(len(game.spec.actions), size=steps - 1):
+        game.step(action)
+        stacks.append(next_stack(stacks[-1], game))
+    return game.spec, torch.from_numpy(np.stack(stacks))
+
+
+def values_and_gradients(policy, stacks):
+    policy.zero_grad()
+    values = policy(stacks).values[:, 0]
+    (values @ torch.linspace(-1, 1, len(values))).backward()
+    return [values, *(parameter.grad for parameter in policy.encoder.parameters())]
+
+
+@pytest.mark.parametrize("model", PLAIN)
+@pytest.mark.parametrize("precision", FEW)
+def test_outputs_and_gradients_are_the_plain_convolutions(model, precision, monkeypatch):
+    torch.manual_seed(0)
+    spec, stacks = played("Breakout", 64)
+    policy = Policy(spec, LearnerConfig(model=model), precision=precision)
+    policy.encoder.observe(stacks)
+    assert policy.encoder(stacks)[1].share() < FEW[precision]
+    actual = values_and_gradients(policy, stacks)
+    monkeypatch.setitem(FEW, torch.float32, 0)
+    policy.encoder.precision = torch.float32
+    tolerance = 1e-3 if precision == torch.float32 else 0.2
+    for mine, plain in zip(actual, values_and_gradients(policy, stacks), strict=True):
+        assert (mine - plain).norm() <= tolerance * plain.norm()
+
+
+def test_a_patch_is_distinct_by_any_bit_of_it_and_by_its_scene():
+    spec, stacks = played("Pong", 1)
+    layer = Policy(spec, LearnerConfig(scenes=2)).encoder.pixels
+    stacks, scenes = stacks.repeat(514, 1, 1, 1), torch.zeros(514, dtype=torch.int64)
+    for sample, (frame, y, x, bit) in enumerate(np.ndindex(4, 4, 4, 8)):
+        stacks[sample, frame, y, x] ^= 1 << bit
+    scenes[-1] = 1
+    index = layer(stacks, scenes).index
+    assert len(np.unique(index[0, 0])) == 514
+    assert len(np.unique(index[0, 1])) == 2
