@@ -2,7 +2,9 @@
 
 import torch
 
+from joyride.actors.actor import GROUPS
 from joyride.config import PRESETS, LearnerConfig
+from joyride.runtime.machine import usable_cores
 
 from .harness import START_UP, VECTORS, Options, bare_emulator, on_every_core, peer, report, train
 
@@ -21,6 +23,8 @@ def run(options: Options) -> None:
             report(f"{game}: Stable-Baselines3 PPO over {kind}", rate, fastest)
         for precision in ("auto", "float32"):
             same_work = {"model": "nature", "epochs": 1, "minibatch": minibatch, "adjust": False}
+            if not on_gpu:
+                same_work["group_size"] = max(1, games // GROUPS // usable_cores())
             seconds = options.seconds + START_UP
             result = train(game=game, method="ppo", precision=precision, time=seconds, **same_work)
             report(f"{game}: Joyride, precision {precision}", result["steps_per_second"], fastest)

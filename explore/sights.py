@@ -72,7 +72,7 @@ def scene_of(squares: Squares) -> int:
     for (y, x), grays in np.ndenumerate(squares):
         present |= grays
         while grays:
-            gray = trailing_zeros(grays)  # type: ignore[call-arg]
+            gray: int = trailing_zeros(grays)  # type: ignore[call-arg]
             spread[y * REGIONS // rows, x * REGIONS // columns, gray] += 1
             grays &= grays - ONE
     scene = _mix(present)

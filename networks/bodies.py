@@ -51,4 +51,6 @@ BODIES: dict[str, tuple[Callable[[int], nn.Module], int]] = {
     "nature": (nature, 512),
     "impala": (impala, 256),
 }
-PLAIN = ("small", "nature")  # those that `Distinct.through` can compute
+# For those that `Distinct.through` can compute, the share of distinct patches up to which it is the
+# faster way in float32.
+FEW = {"small": 0.22, "nature": 0.45}

@@ -5,7 +5,8 @@ rows, with an index that says which row each place of each sample holds. Outputs
 those of the plain convolution.
 """
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numba
 import numpy as np
@@ -17,16 +18,18 @@ Index = NDArray[np.uint32]
 Keys = NDArray[np.uint64]
 
 
-class Distinct(NamedTuple):
+@dataclass
+class Distinct:
     """Stands for a tensor [B, C, H, W]."""
 
     rows: Tensor  # [U, C]
     index: Index  # [H, W, B]
 
-    def through(self, layers: nn.Module) -> "Distinct":
-        """`layers` are square convolutions with no padding, each followed by a ReLU."""
-        rows, index = self
-        for conv in list(layers.children())[::2]:
+    def through(self, body: nn.Module) -> "Distinct":
+        """`body` is square convolutions with no padding, each followed by a ReLU."""
+        rows, index = self.rows, self.index
+        layers: list[Any] = list(body.children())
+        for conv in layers[::2]:
             index, windows = _windows(index, conv.kernel_size[0], conv.stride[0])
             weight, bias = conv.weight.movedim(1, -1).flatten(1).float(), conv.bias.float()
             rows = nn.functional.linear(_take(rows, windows), weight, bias).relu_()
@@ -78,7 +81,7 @@ def _add_rows(sums: NDArray[np.float32], index: Index, rows: NDArray[np.float32]
 
 @numba.njit(cache=True, nogil=True)
 def _windows(index: Index, size: int, stride: int) -> tuple[Index, Index]:
-    """The index of a convolution's output, and the input's rows [U, size²] under each of its own."""
+    """The index of a convolution's output, and the input's rows under each of its U rows."""
     height, width = (index.shape[0] - size) // stride + 1, (index.shape[1] - size) // stride + 1
     keys = np.zeros((height, width, index.shape[2]), np.uint64)
     for y, x, dy, dx in np.ndindex(height, width, size, size):
@@ -103,7 +106,7 @@ def stir(key: np.uint64, word: np.uint32) -> np.uint64:
 
 @numba.njit(cache=True)
 def number(keys: Keys) -> tuple[Index, Index]:
-    """Number the distinct keys [H, W, B] of each place. Also returns where each first is: [U, 3]."""
+    """Numbers for the distinct keys [H, W, B] of each place, and where each is first: [U, 3]."""
     numbers, firsts = np.empty(keys.shape, np.uint32), np.empty((keys.size, 3), np.uint32)
     mask, count = np.uint64(2 ** int(np.log2(4 * keys.shape[2])) - 1), 0
     holders = np.empty(int(mask) + 1, np.int32)  # a hash table of samples

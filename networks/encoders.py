@@ -6,18 +6,16 @@ from torch import Tensor, nn
 from ..config import LearnerConfig
 from ..envs.game import Spec
 from ..envs.plugins import load_named
-from .bodies import BODIES, PLAIN
+from .bodies import BODIES, FEW
 from .distinct import Distinct, whole
 from .pixels import LIMIT, PATCH, PixelInput
-
-# The share of distinct patches above which whole screens are the faster to convolve.
-FEW = {torch.float32: 0.22, torch.bfloat16: 0.1}
 
 
 class PixelEncoder(nn.Module):
     def __init__(self, spec: Spec, config: LearnerConfig, precision: torch.dtype) -> None:
         super().__init__()
-        self.precision, self._plain = precision, config.model in PLAIN
+        self.precision = precision
+        self._few = FEW.get(config.model, 0) * precision.itemsize / 4  # bfloat16 is twice as fast
         channels, size, _ = spec.frame
         self._ends = (spec.stack, channels) if config.two_frames and spec.stack > 2 else None
         frames = 2 if self._ends else spec.stack
@@ -52,7 +50,7 @@ class PixelEncoder(nn.Module):
         stacks = self._looked_at(stacks)
         scenes = self.pixels.scenes(stacks)
         x = self.pixels(stacks, scenes)
-        if isinstance(x, Distinct) and self._plain and x.share() < FEW[self.precision]:
+        if isinstance(x, Distinct) and x.share() < self._few:
             maps = whole(x.through(self.body), self.precision)
         else:
             maps = self._in_precision(self.body, whole(x, self.precision))
@@ -73,6 +71,7 @@ class PixelEncoder(nn.Module):
 class VectorEncoder(nn.Module):
     """Always float32: these networks are too small to gain from less."""
 
+    precision = torch.float32
     mean: Tensor
     variance: Tensor
     count: Tensor

@@ -77,5 +77,5 @@ class Policy(nn.Module):
         twin = copy.deepcopy(self).requires_grad_(False)
         twin.encoder.lower_precision()
         if twin.glimpse:
-            twin.glimpse.window.to(twin.encoder.precision)  # type: ignore[arg-type]
+            twin.glimpse.window.to(twin.encoder.precision)
         return twin

@@ -4,8 +4,7 @@ import torch
 
 from joyride.config import GameConfig, LearnerConfig
 from joyride.envs import make_game
-from joyride.networks.bodies import PLAIN
-from joyride.networks.encoders import FEW
+from joyride.networks.bodies import FEW
 from joyride.networks.policy import Policy
 from joyride.runtime.agent import first_stack, next_stack
 
@@ -19,27 +18,26 @@ def played(name, steps):
     return game.spec, torch.from_numpy(np.stack(stacks))
 
 
-def values_and_gradients(policy, stacks):
-    policy.zero_grad()
+def outcome(policy, stacks):
     values = policy(stacks).values[:, 0]
     (values @ torch.linspace(-1, 1, len(values))).backward()
     return [values, *(parameter.grad for parameter in policy.encoder.parameters())]
 
 
-@pytest.mark.parametrize("model", PLAIN)
-@pytest.mark.parametrize("precision", FEW)
+@pytest.mark.parametrize("model", FEW)
+@pytest.mark.parametrize("precision", [torch.float32, torch.bfloat16])
 def test_outputs_and_gradients_are_the_plain_convolutions(model, precision, monkeypatch):
     torch.manual_seed(0)
     spec, stacks = played("Breakout", 64)
     policy = Policy(spec, LearnerConfig(model=model), precision=precision)
     policy.encoder.observe(stacks)
-    assert policy.encoder(stacks)[1].share() < FEW[precision]
-    actual = values_and_gradients(policy, stacks)
-    monkeypatch.setitem(FEW, torch.float32, 0)
-    policy.encoder.precision = torch.float32
+    policy.encoder.body.register_forward_hook(lambda *_: pytest.fail("convolved whole screens"))
+    monkeypatch.delitem(FEW, model)
+    plain = Policy(spec, LearnerConfig(model=model))
+    plain.load_state_dict(policy.state_dict())
     tolerance = 1e-3 if precision == torch.float32 else 0.2
-    for mine, plain in zip(actual, values_and_gradients(policy, stacks), strict=True):
-        assert (mine - plain).norm() <= tolerance * plain.norm()
+    for actual, expected in zip(*(outcome(p, stacks) for p in (policy, plain)), strict=True):
+        assert (actual - expected).norm() <= tolerance * expected.norm()
 
 
 def test_a_patch_is_distinct_by_any_bit_of_it_and_by_its_scene():
