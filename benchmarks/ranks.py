@@ -5,6 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import distributed
 
@@ -12,6 +13,7 @@ from joyride.config import GameConfig, LearnerConfig
 from joyride.envs import make_game
 from joyride.networks.policy import Policy
 from joyride.networks.team import Team
+from joyride.runtime.agent import first_stack, next_stack
 
 from .harness import Options
 
@@ -21,10 +23,14 @@ REPEATS = 30
 def rank(number: int, meeting: Path) -> None:
     torch.set_num_threads(1)
     distributed.init_process_group("gloo", meeting.as_uri(), rank=number, world_size=2)
-    team, spec = Team(distributed.group.WORLD), make_game(GameConfig("Pong"), 0).spec
+    team, game = Team(distributed.group.WORLD), make_game(GameConfig("Pong"), 0)
+    played = [first_stack(game)]
+    for step in range(1, LearnerConfig.minibatch):
+        game.step(step // 8 % len(game.spec.actions))
+        played.append(next_stack(played[-1], game))
+    stacks = torch.from_numpy(np.stack(played))
     for model in ("small", "nature"):
-        policy = Policy(spec, LearnerConfig(model=model), precision=torch.bfloat16)
-        stacks = torch.zeros(LearnerConfig.minibatch, *spec.observation, dtype=torch.uint8)
+        policy = Policy(game.spec, LearnerConfig(model=model))
         learning = sharing = 0.0
         for repeat in range(-3, REPEATS):
             began = time.perf_counter()
