@@ -1,7 +1,5 @@
 """From what the user gave to the run's settings, with nothing left on "auto" but the device."""
 
-import torch
-
 from ..config import DEFAULT_STEPS, PRESETS, SEARCHED_GAMES, Config, GameConfig, UserError
 from ..envs import make_game
 from ..envs.game import Spec
@@ -53,22 +51,29 @@ def resolve(given: Settings, resumed: Config | None) -> tuple[Config, Spec]:
     if "time" not in settings:
         settings.setdefault("steps", DEFAULT_STEPS)
     _check_game(build(PRESETS.get(family(game), {}) | settings).game)
-    visual = family(game) != "gym" or make_game(build(settings).game, 0).spec.visual
+    vector = _vector_kinds(build(settings).game)
     device = choose_device(settings.get("device", "auto"))
     if "precision" not in settings:
         # A measurement could fall either way, and a single process promises the same result.
-        plain = settings.get("single_process") or not visual
+        plain = settings.get("single_process") or vector
         settings["precision"] = "float32" if plain else choose_precision(device)
-    config = build(_presets(settings, device, visual) | settings)
+    config = build(_presets(settings, {device.type, *vector}) | settings)
     spec = make_game(config.game, 0).spec
     _check_together(config, spec)
     return config, spec
 
 
-def _presets(settings: Settings, device: torch.device, visual: bool) -> Settings:
+def _vector_kinds(game: GameConfig) -> list[str]:
+    """The presets for a game that is observed as numbers; none for one of pictures."""
+    if family(game.game) != "gym" or (spec := make_game(game, 0).spec).visual:
+        return []
+    return ["vector", "continuous vector"] if spec.continuous else ["vector"]
+
+
+def _presets(settings: Settings, known: set[str]) -> Settings:
     game, method = settings["game"], settings["method"]
-    kinds = {device.type, family(game), method, f"{method} on {settings['cells']}"}
-    kinds |= {settings.get("teacher"), None if visual else "vector"}
+    kinds = {*known, family(game), method, f"{method} on {settings['cells']}"}
+    kinds.add(settings.get("teacher", ""))
     presets = {k: v for kind, preset in PRESETS.items() if kind in kinds for k, v in preset.items()}
     if method == "preferences":
         presets["hide_top"], presets["hide_bottom"] = score_bands(game)
