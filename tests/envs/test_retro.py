@@ -43,8 +43,8 @@ def test_a_state_is_small_and_restoring_it_pays_nothing():
 
 
 def test_go_explore_runs_and_its_route_replays(tmp_path, capsys):
-    settings = {"method": "go-explore", "rollout": 10, "max_frames": 600, "actors": 1}
-    joyride.train(game=GAME, steps=1800, run_dir=tmp_path, **settings, **TINY)
+    settings = {"method": "go-explore", "max_frames": 600, "actors": 1}
+    joyride.train(game=GAME, steps=7000, run_dir=tmp_path, **settings, **TINY)
     assert "Training on a route" in capsys.readouterr().out
     main(["play", f"--checkpoint={tmp_path}", "--route", "--json"])
     replayed = json.loads(capsys.readouterr().out)["route_score"]

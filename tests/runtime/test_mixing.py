@@ -5,7 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from helpers import command, wait_for
+import joyride
+from helpers import TINY, command, wait_for
 from joyride.config import PlayConfig, UserError
 from joyride.runtime.mixing import Mix
 from joyride.runtime.script import read_script, turns
@@ -55,8 +56,10 @@ def test_policies_a_script_and_keys_take_turns(pong, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("xdotool"), reason="no xdotool")
-def test_a_real_key_takes_over_in_the_window(pong, screen, tmp_path):
+def test_a_real_key_takes_over_in_the_window(screen, tmp_path):
     env, picture = screen
+    untrained = {"steps": 64, "learning_rate": 1e-9, "single_process": True}
+    pong = joyride.train(game="Pong", run_dir=tmp_path / "run", **untrained, **TINY)
 
     def longest_bar():
         orange, row = bytes([0x3C, 0xA3, 0xF2]), 1280 * 4
