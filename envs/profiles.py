@@ -116,6 +116,7 @@ def _jungle_order() -> dict[int, int]:
 class Pitfall(Profile):
     actions = WALK_AND_JUMP
     ROOMS = _jungle_order()
+    HOLES, VINES, CROCODILES = (0, 1), (2, 3, 6), 4  # kinds of room; the rest have a moving pit
 
     def room(self, ram: memoryview) -> int:
         return self.ROOMS.get(ram[1], 0)
@@ -131,6 +132,30 @@ class Pitfall(Profile):
 
     def items(self, ram: memoryview) -> int:
         return int.from_bytes(ram[109:113])  # a bit for each treasure taken
+
+    def beat(self, ram: memoryview) -> int | None:
+        if ram[20] in self.HOLES or self._underground(ram):
+            return None
+        step = self.clock(ram)
+        if self._has_vine(ram):
+            return step // 2
+        if ram[20] == self.CROCODILES:  # jaws are open for the first half
+            return 4 * (step // 32) + min(step % 32, 3)
+        step = (step - 43) % 64  # the pit opens from 0 and shuts from 22, in five steps each
+        return min(step, 7 if step < 22 else 29)
+
+    def clock(self, ram: memoryview) -> int:
+        return ram[94 if self._has_vine(ram) else 83] // 4
+
+    def enemy(self, ram: memoryview) -> tuple[int, int] | None:
+        scorpion = self._underground(ram) and ram[20] not in self.HOLES
+        return (ram[99] + 4, 168) if scorpion else None
+
+    def _has_vine(self, ram: memoryview) -> bool:
+        return ram[20] in self.VINES or (ram[20] == self.CROCODILES and bool(ram[19] & 2))
+
+    def _underground(self, ram: memoryview) -> bool:
+        return ram[105] > 54
 
     def map_square(self, room: int) -> tuple[int, int]:
         row, column = divmod((room + 124) % 255, 8)  # the start is in the middle

@@ -23,6 +23,18 @@ def test_pitfall_rooms_are_counted_and_numbered_in_walking_order():
     assert episodes[0].rooms == 2
 
 
+def test_pitfalls_clock_runs_only_in_rooms_with_something_to_time():
+    game, profile, clocks = make_exact_game(GameConfig("Pitfall")), PROFILES["Pitfall"], set()
+    assert profile.beat(game.ram()) is None
+    while profile.room(game.ram()) == 0:
+        game.advance(game.spec.actions.index("LEFT"))
+    for _ in range(200):
+        game.advance(0)
+        clocks.add((profile.beat(game.ram()), profile.clock(game.ram())))
+    beats, steps = map(set, zip(*clocks, strict=True))
+    assert 4 < len(beats) < len(steps) <= 64
+
+
 def test_montezuma_is_in_the_air_then_dying_after_walking_off_the_ledge():
     game, profile = make_exact_game(GameConfig("MontezumaRevenge")), PROFILES["MontezumaRevenge"]
     assert (profile.room(game.ram()), profile.position(game.ram())) == (1, (81, 85))
