@@ -73,7 +73,7 @@ class Actor:
         self._config = brief.config
         self._profile = profile_for(brief.config.game)
         self._groups: list[Group] = []
-        self._guide = Guide(report)
+        self._guide = Guide(make_locator(brief.config.search), report)
         self._explorer: Explorer | None = None
         self._clip: list[Pixels] = []
         self._clip_steps = 0
@@ -122,8 +122,7 @@ class Actor:
             game = make_game(config.game, seed)
             return TrialGame(game, profile, self._report, config.learner.temperature)
         game = make_game(replace(config.game, noops=max(config.game.noops, LATE_START)), seed)
-        locator = make_locator(config.search)
-        return RouteTask(game, profile, locator, self._guide, config.route, config.learner, seed)
+        return RouteTask(game, profile, self._guide, config.route, config.learner, seed)
 
     def _explore(self, job: Job) -> None:
         if not self._explorer:

@@ -2,7 +2,6 @@
 
 import random
 from collections import deque
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,11 +9,11 @@ from ..config import LearnerConfig, RouteConfig
 from ..envs.game import Game
 from ..envs.profiles import Profile
 from ..explore.guide import Guide, Outcome
+from ..explore.scout import NOOP, Scout
 from ..explore.trail import Tracker, Trail
-from ..explore.waypoints import FAILED, Locator, Result, Snapshot, Waypoint, action_prior
+from ..explore.waypoints import DEATH, Result, Snapshot, Stop, Waypoint, action_prior
 from .tasks import Hints
 
-NOOP = 0
 NOWHERE = -1  # as a stage or a node
 LEAST_CHARGE = 0.3  # of the failure penalty, in a stage that is never passed
 POINT_PAY = 0.3  # for any step that scores
@@ -22,15 +21,8 @@ GRAVE_PENALTY = 200  # points whose loss is charged 1, the most
 LARGEST_MOVE = 40  # steps of distance that one move can be paid for
 LONGEST_JUMP, LEAST_DISCOUNT = 10, 0.8  # steps; for the interest on its pay
 FALLBACK_EVERY, FALLBACKS = 2, 5  # moves between the snapshots that a failure falls back on
-WAIT_CHANCE, LONGEST_WAIT = 0.2, 32  # steps
+WAIT_CHANCE = 0.2  # of standing still where the player went on to die or stall
 RESPAWN_CHANCE = 0.06  # of sitting through a death, which costs as much as a short episode
-LONGEST_DEATH = 100  # steps
-REVIVAL = 2  # steps in which a new life may still stand where the old one ended: a false shortcut
-
-
-class Stop(NamedTuple):
-    waypoint: Waypoint
-    step: int
 
 
 class RouteTask:
@@ -42,13 +34,12 @@ class RouteTask:
         self,
         game: Game,
         profile: Profile | None,
-        locator: Locator,
         guide: Guide,
         config: RouteConfig,
         learner: LearnerConfig,
         seed: int,
     ) -> None:
-        self.game, self._locator, self._guide, self._config = game, locator, guide, config
+        self.game, self._guide, self._config = game, guide, config
         self._tracker, self._rng = Tracker(game, profile), random.Random(seed)
         self._play_temperature = learner.temperature
         # A jump is paid on landing, so with interest: as if it had been paid for step by step.
@@ -56,13 +47,18 @@ class RouteTask:
         self._interest = (yields.cumsum() / np.arange(1, LONGEST_JUMP + 1)).tolist()
         # Unlike an entropy bonus, this pull on an action does not fade as the action becomes rare.
         self._variety = config.variety * action_prior(game.spec, profile)
+        self._scout = Scout(self._tracker, guide, self._rng)
+        self._posts: list[tuple[Snapshot, list[int]]] = []  # for the scout, after the episode
 
     def restart(self) -> None:
+        while self._posts:
+            self._scout.wait(*self._posts.pop())
+        self._locator = self._guide.locator
         snapshot, self._fair = self._guide.pick(self._rng)
         # A test is played as a real game would be, and so fails where a real game does.
         self.temperature = self._play_temperature if self._fair else 1.0
         if snapshot:
-            self._restore(snapshot)
+            snapshot.resume(self._tracker)
             self._tracker.note(self.game.step(NOOP))  # a state does not hold its screen
         else:
             self.game.reset()
@@ -75,18 +71,19 @@ class RouteTask:
         self._last: Stop | None = None
         self._gains: list[float] = []  # of points, since then
         self._fallbacks: deque[Snapshot] = deque(maxlen=FALLBACKS)
-        self._moves_made = self._action = 0  # the action is the one taken at the last node
+        self._moves: list[int] = []  # the actions that have led to another node
+        self._action = 0  # the one taken at the last node
         if waypoint := self._locate():
             self._arrive(waypoint)
             if not snapshot:
-                self._guide.keep(waypoint.stage, "entry", self._snapshot())
+                self._guide.keep(waypoint.stage, "entry", Snapshot.of(self._tracker))
 
     def step(self, action: int) -> tuple[float, bool, bool]:
         tracker, advice = self._tracker, self._variety
         was_in_air, place, stage = self._locator.in_air(tracker), self._place(), self._stage
         if self._last and self._last.step == tracker.steps:
             self._action = action
-            advice = advice + self._config.imitation * self._guide.advice.at(self._last.waypoint)
+            advice = advice + self._config.imitation * self._guide.advise(self._last.waypoint)
         points, before = self.game.step(action), tracker.points
         tracker.note(points)
         if tracker.points > before:
@@ -119,7 +116,7 @@ class RouteTask:
             return self._stage != stage_before and steps - self._began > config.episode_steps
         over = steps - self._began > config.drill_steps
         if over and steps - self._advanced > config.drill_steps / 3:
-            self._guide.keep(self._stage, "trouble", self._snapshot())
+            self._guide.keep(self._stage, "trouble", Snapshot.of(self._tracker))
         return over
 
     def _place(self) -> tuple[float, float] | float:
@@ -143,13 +140,16 @@ class RouteTask:
         self._enter(stage)
         taken = self._note_result(waypoint)
         if self._last and self._last.waypoint.node != node:
-            self._moves_made += 1
-            if self._moves_made % FALLBACK_EVERY == 0:
-                self._fallbacks.append(self._snapshot())
+            self._moves.append(self._action)
+            if len(self._moves) % FALLBACK_EVERY == 0:
+                self._fallbacks.append(Snapshot.of(self._tracker))
         self._last = Stop(waypoint, steps)
         distance = guide.distances.get(node)
         if distance is None:
             return 0
+        if self._tracker.clock is not None and node not in guide.watched:
+            guide.watched.add(node)
+            self._post(Snapshot.of(self._tracker))
         # Looked up afresh, because the distances may have been revised since the last step.
         if distance < guide.distances.get(self._nearest, distance + 1):
             self._nearest, self._advanced, self._held_up = node, steps, view != node
@@ -160,22 +160,25 @@ class RouteTask:
         """Of the action at the last node. Returns the steps that it took."""
         if not self._last:
             return 1
-        start, steps = self._last.waypoint[1:], self._tracker.steps - self._last.step
-        self._results.append(Result(*start, *end[1:], self._action, steps))
+        result = Result.of(self._last, self._action, Stop(end, self._tracker.steps))
+        self._results.append(result)
         # Results are only worth knowing once they have led somewhere known.
-        if end.node == FAILED or end.node in self._guide.distances:
+        if end == DEATH or end.node in self._guide.distances:
             self._guide.note_results(self._results)
             self._results = []
-        return steps
+        return result.steps
 
     def _enter(self, stage: int) -> None:
         order = self._guide.order
         if order.get(stage, -1) > order.get(self._stage, -1):
             if self._stage != NOWHERE:
                 self._conclude("passed")
-                self._guide.keep(stage, "entry", self._snapshot())
+                self._guide.keep(stage, "entry", Snapshot.of(self._tracker))
                 self._fallbacks.clear()
             self._stage = stage
+
+    def _post(self, start: Snapshot) -> None:
+        self._posts.append((start, self._moves[-FALLBACK_EVERY * FALLBACKS :]))
 
     def _conclude(self, outcome: Outcome) -> None:
         if self._fair and self._stage != NOWHERE:
@@ -185,46 +188,13 @@ class RouteTask:
         """Keep starts from which to practise what went wrong. Returns the charge for it."""
         self._conclude(outcome)
         if outcome != "stalled":
-            self._note_result(Waypoint(NOWHERE, FAILED, FAILED, FAILED))
+            self._note_result(DEATH)
         if outcome == "died" and self._rng.random() < RESPAWN_CHANCE:
-            self._respawn()
+            self._scout.respawn()
         if len(self._fallbacks) > 1:
             self._guide.keep(self._stage, "trouble", self._fallbacks[0])
-            if outcome == "died" and self._rng.random() < WAIT_CHANCE:
-                self._wait(self._stage, self._rng.choice(self._fallbacks))
+            if outcome != "strayed" and self._rng.random() < WAIT_CHANCE:
+                self._post(self._rng.choice(self._fallbacks))
         # A high charge from the first would teach a beginner to stand still.
         skill = self._guide.passes.get(self._stage, 0)
         return self._config.failure_penalty * (LEAST_CHARGE + (1 - LEAST_CHARGE) * skill**2)
-
-    def _wait(self, stage: int, start: Snapshot) -> None:
-        """Stand still where the player went on to die, and keep the result if it lives.
-
-        A policy that is paid for moving never finds by chance that it should wait for a gate.
-        """
-        self._restore(start)
-        for _ in range(self._rng.randint(4, LONGEST_WAIT)):
-            self._tracker.note(self.game.advance(NOOP))
-            if self._locator.dying(self._tracker) or self.game.ended():
-                return
-        if (at := self._locator.locate(self._tracker)) and at.stage == stage:
-            self._guide.keep(stage, "waited", self._snapshot())
-
-    def _respawn(self) -> None:
-        """Wait for the next life, and keep its start: whole games have to carry on from there."""
-        alive = 0
-        for _ in range(LONGEST_DEATH):
-            if self.game.ended():
-                return
-            self._tracker.note(self.game.advance(NOOP))
-            alive = 0 if self._locator.dying(self._tracker) else alive + 1
-            if alive > REVIVAL and (at := self._locator.locate(self._tracker)):
-                if at.stage in self._guide.order:
-                    self._guide.keep(at.stage, "respawn", self._snapshot())
-                return
-
-    def _restore(self, snapshot: Snapshot) -> None:
-        self.game.restore(snapshot.state)
-        self._tracker.begin(snapshot.trail)
-
-    def _snapshot(self) -> Snapshot:
-        return Snapshot(self.game.save(), self._tracker.trail())

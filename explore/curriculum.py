@@ -14,8 +14,9 @@ from .advice import Adviser
 from .experience import Experience
 from .graph import Graph
 from .guide import Course, Findings, Outcome, Plan
+from .rooms import room_byte
 from .routes import follow
-from .waypoints import FAILED, Locator, Result, Snapshot
+from .waypoints import FAILED, Locator, Result, Snapshot, Stop
 
 OUTCOMES = get_args(Outcome)
 SNAPSHOT_EVERY = 4  # steps of the route
@@ -66,14 +67,19 @@ class Curriculum:
 
     def set_route(self, game: Game, profile: Profile | None, actions: bytes) -> Course:
         """`game` is newly made, with no sticky actions."""
+        if self._locator.pixels:
+            start = game.save()
+            rooms = room_byte(follow(game, None, actions))
+            self._locator = self._locator._replace(room_byte=rooms)
+            game.restore(start)
         self.actions, self.names, self.stages = actions, {}, []
         snapshots: dict[int, list[Snapshot]] = {}
-        visits = []  # (waypoint, step)
+        stops = []
         for tracker in follow(game, profile, actions):
             if not (waypoint := self._locator.locate(tracker)):
                 continue
             stage = waypoint.stage
-            visits.append((waypoint, tracker.steps))
+            stops.append(Stop(waypoint, tracker.steps))
             if stage in self.stages:
                 del self.stages[self.stages.index(stage) :]
             self.stages.append(stage)
@@ -83,13 +89,12 @@ class Curriculum:
                 self._bonuses.add(stage)
             kept = snapshots.setdefault(stage, [])
             if not kept or tracker.steps - kept[-1].trail.steps >= SNAPSHOT_EVERY:
-                kept.append(Snapshot(game.save(), tracker.trail()))
-        moves = (Result(*a[1:], *b[1:], actions[s], t - s) for (a, s), (b, t) in pairwise(visits))
-        self._learn(Counter(moves))
-        self._goal = visits[-1][0].node
+                kept.append(Snapshot.of(tracker))
+        self._learn(Counter(Result.of(a, actions[a.step], b) for a, b in pairwise(stops)))
+        self._goal = stops[-1].waypoint.node
         self._graph.add([(self._goal, self._goal, 1)])
         self.score, self.worth = tracker.score, tracker.worth
-        return Course(snapshots)
+        return Course(snapshots, self._locator)
 
     def _learn(self, results: Counter[Result]) -> None:
         new = self._experience.add(results)
@@ -112,10 +117,15 @@ class Curriculum:
             for stage, share in zip(self.stages, self.passes(), strict=True)
         ]
         advice = self._adviser.advise(self._experience, nodes, distances)
-        return Plan(nodes, distances, advice, self.stages, weights, self.passes())
+        return Plan(
+            nodes, distances, advice, self.stages, weights, self.passes(), self.shares("stalled")
+        )
+
+    def shares(self, outcome: Outcome) -> list[float]:
+        return [self.records[stage].share(outcome) for stage in self.stages]
 
     def passes(self) -> list[float]:
-        return [self.records[stage].share("passed") for stage in self.stages]
+        return self.shares("passed")
 
     def mastered(self) -> int:
         """How many stages from the start are passed often enough for a game's lives to last."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
 
 from .waypoints import FAILED, Result
 
@@ -74,6 +75,20 @@ class Tally:
     def means(self, by_result: ArrayLike) -> Floats:
         """[options]"""
         return np.bincount(self.option_of, self._times * np.asarray(by_result)) / self.tries
+
+    def transitions(self, ends: Integers, weights: Floats, count: int) -> csr_array:
+        """[options, count]: times some values, the means of `weights * values[ends]`."""
+        shares = self._times * weights / self.tries[self.option_of]
+        return csr_array((shares, (self.option_of, ends)), shape=(len(self.tries), count))
+
+    def sums(self, by_option: Floats) -> Floats:
+        """[places]"""
+        return np.add.reduceat(by_option, self._firsts)
+
+    def softmin(self, costs: Floats, prior: Floats) -> Floats:
+        """[options]: each one's share of its place. `prior` is by action."""
+        likes = prior[self.actions] * np.exp(self.least(costs)[self.place_of] - costs)
+        return likes / self.sums(likes)[self.place_of]
 
     def least(self, by_option: Floats) -> Floats:
         """[places]"""

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .advice import Advice, Sheet
-from .waypoints import Result, Snapshot
+from .experience import Floats
+from .waypoints import Locator, Result, Snapshot, Waypoint
 
 Outcome = Literal["passed", "died", "stalled", "strayed"]
 # Snapshots that the policy made itself: on entering a stage, on coming back to life in it,
@@ -25,6 +26,7 @@ class Course(NamedTuple):
     """Command: the route to learn, as snapshots along each of its stages."""
 
     snapshots: dict[int, list[Snapshot]]
+    locator: Locator
 
 
 class Plan(NamedTuple):
@@ -36,6 +38,7 @@ class Plan(NamedTuple):
     stages: list[int]  # in the order in which they are played
     weights: list[float]
     passes: list[float]  # the share of recent attempts at each
+    stalls: list[float]
 
 
 class Findings(NamedTuple):
@@ -47,12 +50,15 @@ class Findings(NamedTuple):
 
 
 class Guide:
-    def __init__(self, report: Callable[[Findings], None]) -> None:
+    def __init__(self, locator: Locator, report: Callable[[Findings], None]) -> None:
+        self.locator = locator
         self.distances: dict[int, float] = {}
         self.order: dict[int, int] = {}  # each stage's place on the way
         self.passes: dict[int, float] = {}
-        self.advice = Advice()
+        self.watched: set[int] = set()  # nodes at which a whole cycle has been stood through
         self._report = report
+        self._advice = Advice()
+        self._stalls: dict[int, float] = {}
         self._route: dict[int, list[Snapshot]] = {}
         self._weights: list[float] = []
         self._own: defaultdict[tuple[int, str], deque[Snapshot]] = defaultdict(
@@ -62,16 +68,21 @@ class Guide:
 
     def follow(self, command: Course | Plan) -> None:
         if isinstance(command, Course):
-            self._route = command.snapshots
+            self._route, self.locator = command
             self.order, self._weights = {}, []
         else:
             self.distances = dict(
                 zip(command.nodes.tolist(), command.distances.tolist(), strict=True)
             )
-            self.advice = Advice(*command.advice)
+            self._advice = Advice(*command.advice)
             self.order = {stage: place for place, stage in enumerate(command.stages)}
             self._weights = command.weights
             self.passes = dict(zip(command.stages, command.passes, strict=True))
+            self._stalls = dict(zip(command.stages, command.stalls, strict=True))
+
+    def advise(self, here: Waypoint) -> Floats | float:
+        """Advice that holds the player up is never corrected, so it gives way to the reward."""
+        return self._advice.at(here) * (1 - self._stalls.get(here.stage, 0)) ** 2
 
     def on_route(self, stage: int, finds: int) -> bool:
         """Two keys count the same, but the one that the route takes later would then be gone."""

@@ -23,6 +23,14 @@ class Waypoint(NamedTuple):
     view: int  # the same, as far as a few frames can show it
 
 
+DEATH = Waypoint(-1, FAILED, FAILED, FAILED)
+
+
+class Stop(NamedTuple):
+    waypoint: Waypoint
+    step: int
+
+
 class Result(NamedTuple):
     """What came of one action."""
 
@@ -35,24 +43,40 @@ class Result(NamedTuple):
     action: int
     steps: int
 
+    @classmethod
+    def of(cls, start: Stop, action: int, end: Stop) -> "Result":
+        return cls(*start.waypoint[1:], *end.waypoint[1:], action, end.step - start.step)
+
 
 class Snapshot(NamedTuple):
     state: bytes
     trail: Trail
 
+    @classmethod
+    def of(cls, tracker: Tracker) -> "Snapshot":
+        return cls(tracker.game.save(), tracker.trail())
+
+    def resume(self, tracker: Tracker) -> None:
+        tracker.game.restore(self.state)
+        tracker.begin(self.trail)
+
 
 class Locator(NamedTuple):
     """With no `pixels`, a stage is a room with certain items and points, and a node a position.
 
-    With them, a stage is the points gained, and a node a cell.
+    With them, a stage is a room with certain points, and a node a cell.
     """
 
     pixels: PixelCells | None
+    room_byte: int | None = None  # with `pixels`, if the game has rooms
+
+    def _room(self, t: Tracker) -> bytes:
+        return b"" if self.room_byte is None else b"room %d, " % t.game.ram()[self.room_byte]
 
     def locate(self, t: Tracker) -> Waypoint | None:
         hazard = None
         if self.pixels:
-            stage, spot = b"%d" % t.points, b"%d" % self.pixels.key(t)
+            stage, spot = self._room(t) + b"%d" % t.points, b"%d" % self.pixels.key(t)
         elif t.bonus_steps:  # only time leads on from here
             stage, spot = b"%d bonus" % t.level, b"%d" % (t.bonus_steps // 4)
         elif t.position:
@@ -73,7 +97,8 @@ class Locator(NamedTuple):
 
     def describe(self, t: Tracker) -> str:
         score = f"score {t.score:,.0f}"
-        return score if self.pixels else f"level {t.level + 1}, room {t.room}, {score}"
+        where = self._room(t).decode() if self.pixels else f"level {t.level + 1}, room {t.room}, "
+        return where + score
 
 
 def _hazard(t: Tracker, x: int, y: int) -> tuple[bytes, bytes] | None:

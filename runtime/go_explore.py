@@ -17,7 +17,7 @@ from .searching import Searching
 
 REPLAN_EVERY = 6000  # steps, plus a hundredth of those so far
 WORTH_CHANGING = 1.02  # times the worth of the route in hand
-ACTOR_SPEED, PRACTICE = 1000, 700  # steps of training: in a second, and for each of the route's
+ACTOR_SPEED, PRACTICE = 1000, 450  # steps of training: in a second, and for each of the route's
 GROWTH = 1.5  # times the length of a route that has been learned
 LATEST_SEARCH = 0.6  # share of the budget after which a new route could no longer be learned
 

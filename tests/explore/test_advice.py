@@ -5,10 +5,9 @@ import pytest
 
 from joyride.explore.advice import FADE, Advice, Adviser
 from joyride.explore.experience import Experience
-from joyride.explore.waypoints import FAILED, Result, Waypoint
+from joyride.explore.waypoints import DEATH, Result, Waypoint
 
 WAIT, WALK, BACK, CLIMB = range(4)
-DEATH = Waypoint(0, FAILED, FAILED, FAILED)
 
 
 def plain(x):
@@ -53,7 +52,23 @@ def test_it_steps_onto_a_long_floor_only_when_that_has_just_appeared():
         if at(x, clock) != DEATH
     ]
     advice = advice_from(results, {x: far - x for x in range(1, far + 1)})
-    assert [advice.at(at(edge, clock)).argmax() for clock in (0, 5, 25)] == [WALK, WAIT, WAIT]
+    walks = [advice.at(at(edge, clock))[WALK] for clock in (0, 5, 25)]
+    assert walks[0] > 0.5 > 0.01 > max(walks[1:])
+
+
+@pytest.mark.parametrize(("deaths", "best"), [(250, WAIT), (10, WALK)])
+def test_it_waits_out_a_whole_cycle_to_avoid_a_large_risk_but_not_a_small_one(deaths, best):
+    """A gate is safe at one step in twenty, and all its steps show."""
+    gate = [Waypoint(0, 1, 100 + clock, 100 + clock) for clock in range(20)]
+    results = [(gate[0], WALK, plain(2), 1000)]
+    for clock in range(1, 20):
+        results += [(gate[clock], WAIT, gate[(clock + 1) % 20], 1000)]
+        results += [
+            (gate[clock], WALK, plain(2), 1000 - deaths),
+            (gate[clock], WALK, DEATH, deaths),
+        ]
+        results += [(gate[clock], CLIMB, DEATH, 10)]
+    assert advice_from(results, {1: 1, 2: 0}).at(gate[1]).argmax() == best
 
 
 def test_beside_an_enemy_each_node_keeps_its_own_way_on():

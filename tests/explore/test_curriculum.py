@@ -1,4 +1,5 @@
 import json
+import random
 from collections import Counter
 
 import numpy as np
@@ -9,10 +10,15 @@ from helpers import TINY, call, curve, searched, summary
 from joyride.actors.route_task import LEAST_CHARGE, POINT_PAY, RouteTask
 from joyride.config import GameConfig, LearnerConfig, RouteConfig
 from joyride.envs import make_exact_game
+from joyride.explore.cells import PixelCells
 from joyride.explore.curriculum import AHEAD, MOST_WEIGHT, Curriculum
 from joyride.explore.graph import Graph
 from joyride.explore.guide import Findings, Guide
-from joyride.explore.waypoints import Locator
+from joyride.explore.rooms import room_byte
+from joyride.explore.routes import follow
+from joyride.explore.scout import Scout
+from joyride.explore.trail import Tracker
+from joyride.explore.waypoints import FAILED, Locator, Snapshot
 from joyride.runtime import checkpoints
 
 RULES, LOCATOR, CONFIG = (
@@ -37,12 +43,18 @@ def lesson(search):
         search.archive.cells.values(), key=lambda c: (c.place.room not in (0, 1, 2), c.trail.score)
     )
     curriculum, findings = Curriculum(LOCATOR, np.ones(18, np.float32)), []
-    guide, learner = Guide(findings.append), LearnerConfig(gamma=1)
-    task = RouteTask(make_exact_game(RULES), search.profile, LOCATOR, guide, CONFIG, learner, 0)
+    guide, learner = Guide(LOCATOR, findings.append), LearnerConfig(gamma=1)
+    task = RouteTask(make_exact_game(RULES), search.profile, guide, CONFIG, learner, 0)
     guide.follow(curriculum.set_route(make_exact_game(RULES), search.profile, last.route.actions()))
     guide.follow(curriculum.plan()._replace(weights=[]))
     task.restart()
     return curriculum, task, guide
+
+
+def walk(task, actions):
+    for action in actions:
+        task.step(action)
+        yield task._last.waypoint
 
 
 def test_distances_take_the_shortest_moves_and_leave_out_dead_ends():
@@ -124,12 +136,12 @@ def test_only_fair_tests_are_played_at_the_play_temperature(lesson):
 
 
 def test_a_jump_is_paid_for_with_no_discount_at_all(search):
-    guide, game = Guide(lambda _: None), make_exact_game(RULES)
+    guide, game = Guide(LOCATOR, lambda _: None), make_exact_game(RULES)
     curriculum = Curriculum(LOCATOR, np.ones(18, np.float32))
     actions = search.archive.best.route.actions()
     guide.follow(curriculum.set_route(make_exact_game(RULES), search.profile, actions))
     guide.follow(curriculum.plan()._replace(weights=[]))
-    task = RouteTask(game, search.profile, LOCATOR, guide, CONFIG, LearnerConfig(gamma=0), 0)
+    task = RouteTask(game, search.profile, guide, CONFIG, LearnerConfig(gamma=0), 0)
     task.restart()
     assert 0 < sum(task.step(action)[0] for action in actions[:60]) < 20
 
@@ -157,6 +169,44 @@ def test_where_most_attempts_stall_the_way_on_is_doubted(lesson):
         return plan.distances[plan.nodes == node].item()
 
     assert distance_after("passed") == guide.distances[node] < distance_after("stalled")
+
+
+def test_advice_gives_way_in_a_stage_that_stalls(lesson):
+    curriculum, task, guide = lesson
+    here = next(w for w in walk(task, curriculum.actions) if np.sum(guide.advise(w)) > 0.5)
+    curriculum.absorb(Findings(Counter(), Counter({(here.stage, "stalled"): 200}), []))
+    guide.follow(curriculum.plan())
+    assert 0 < guide.advise(here).sum() < 0.01
+
+
+def test_the_scout_sees_a_gates_whole_cycle_and_what_setting_off_does(search, monkeypatch):
+    game, guide, results = make_exact_game(RULES), Guide(LOCATOR, None), []
+    monkeypatch.setattr(guide, "note_results", results.extend)
+    tracker, right = Tracker(game, search.profile), game.spec.actions.index("RIGHT")
+    game._ale.setRAM(3, 7)  # the room of gates that is nearest the start
+    game._ale.setRAM(42, 98)
+    tracker.note(game.advance(0))
+    Scout(tracker, guide, random.Random(0)).wait(Snapshot.of(tracker), [right])
+    waits = [r for r in results if r.action == 0]
+    assert len({r.node for r in waits}) == 1
+    assert len({r.state for r in waits}) == 32
+    assert {r.end == FAILED for r in results if r.action == right} == {True, False}
+
+
+def test_rooms_that_look_alike_are_told_apart_without_a_profile():
+    rules = GameConfig("PrivateEye")
+    left = make_exact_game(rules).spec.actions.index("LEFT")
+    curriculum = Curriculum(Locator(PixelCells(11, 8, 8)), np.ones(18, np.float32))
+    course = curriculum.set_route(make_exact_game(rules), None, bytes([left]) * 200)
+    rooms = [curriculum.names[stage].split(",")[0] for stage in curriculum.stages]
+    assert rooms[:4] == ["room 0", "room 31", "room 30", "room 29"]
+    assert course.snapshots[curriculum.stages[0]][0].trail.steps == 1
+
+
+@pytest.mark.parametrize("steps", [0, 1, 400])
+def test_a_game_of_one_screen_has_no_rooms(steps):
+    game = make_exact_game(GameConfig("Freeway"))
+    assert room_byte(follow(game, None, bytes([1]) * steps)) is None
 
 
 def test_a_policy_that_catches_up_sends_the_search_on(tmp_path, monkeypatch, capsys):
