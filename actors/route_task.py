@@ -93,8 +93,9 @@ class RouteTask:
             return -self._fail("died"), True, False
         pay = POINT_PAY if points > 0 else max(-1, points / GRAVE_PENALTY)
         if waypoint := self._locate():
-            if not self._guide.on_route(waypoint.stage, tracker.finds):
+            if self._strays(waypoint.stage):
                 return -self._fail("strayed"), True, False
+            self._gains.clear()
             pay += self._config.progress_pay * self._arrive(waypoint)
             if self._guide.distances.get(waypoint.node) == 0:
                 self._conclude("passed")
@@ -130,9 +131,13 @@ class RouteTask:
         while waypoint and self._gains and not guide.on_route(waypoint.stage, tracker.finds):
             tracker.points -= self._gains.pop()
             waypoint = self._locator.locate(tracker)
-        if waypoint:
-            self._gains.clear()
         return waypoint
+
+    def _strays(self, stage: int) -> bool:
+        if not self._guide.on_route(stage, self._tracker.finds):
+            return True
+        # Two gems pay the same, but the one that the route takes later would then be gone.
+        return bool(self._gains) and self._tracker.loot() != self._guide.loot[stage]
 
     def _arrive(self, waypoint: Waypoint) -> float:
         """Take note of a waypoint. Returns how much nearer the route's end the player has come."""

@@ -31,6 +31,10 @@ class Profile(ABC):
         """How many levels have been finished."""
         return 0
 
+    def loot(self, ram: memoryview) -> int:
+        """What is left to score from in this room, if some things there pay the same."""
+        return 0
+
     def in_bonus_room(self, ram: memoryview) -> bool:
         """Whether the player is where points keep coming until a timer ends."""
         return False
@@ -61,6 +65,7 @@ WALK_AND_JUMP = ("NOOP", "UP", "DOWN", "LEFT", "RIGHT", "FIRE", "LEFTFIRE", "RIG
 class Montezuma(Profile):
     actions = WALK_AND_JUMP
     KEYS, TORCH = 0x1E, 0x80
+    GEM, DOORS = 1, 0xC  # the kind of a room's things; bits among those that are left
     TIMED_ROOMS = frozenset({0, 7, 12, 8, 10, 18, 20, 22})  # gates, then floors that vanish
     ROLLING_SKULLS = MappingProxyType({1: 172, 5: 125, 18: 85})  # by room, the y of its floor
     # A stay in the treasure room takes 171 to 173 steps. A bug can stop its timer for good.
@@ -81,6 +86,9 @@ class Montezuma(Profile):
 
     def level(self, ram: memoryview) -> int:
         return ram[57]
+
+    def loot(self, ram: memoryview) -> int:
+        return ram[66] & (0xF if ram[49] == self.GEM else self.DOORS)
 
     def in_bonus_room(self, ram: memoryview) -> bool:
         return ram[3] == 15

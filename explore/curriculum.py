@@ -25,6 +25,7 @@ SPARE_LIVES = 4  # failures that a game can afford on its way through the master
 # A move that was seen once may not be one that can be played. Where most attempts stall, the way
 # on from where they do is lengthened, until another is shorter.
 STUCK, TOLL = 0.5, 3
+FLUKE, MOST_SURCHARGE = 10, 50  # a move that takes more tries seems longer, by up to these steps
 AHEAD = 3  # stages in play from the first that is not mastered
 LEAST_WEIGHT, MOST_WEIGHT = 0.03, 0.6  # so that none is forgotten, and none takes everything
 BONUS_WEIGHT = 0.5
@@ -74,6 +75,7 @@ class Curriculum:
             game.restore(start)
         self.actions, self.names, self.stages = actions, {}, []
         snapshots: dict[int, list[Snapshot]] = {}
+        loot: dict[int, int] = {}
         stops = []
         for tracker in follow(game, profile, actions):
             if not (waypoint := self._locator.locate(tracker)):
@@ -85,6 +87,7 @@ class Curriculum:
             self.stages.append(stage)
             self.names.setdefault(stage, self._locator.describe(tracker))
             self.records.setdefault(stage, Record())
+            loot.setdefault(stage, tracker.loot())
             if tracker.bonus_steps:
                 self._bonuses.add(stage)
             kept = snapshots.setdefault(stage, [])
@@ -94,7 +97,7 @@ class Curriculum:
         self._goal = stops[-1].waypoint.node
         self._graph.add([(self._goal, self._goal, 1)])
         self.score, self.worth = tracker.score, tracker.worth
-        return Course(snapshots, self._locator)
+        return Course(snapshots, loot, self._locator)
 
     def _learn(self, results: Counter[Result]) -> None:
         new = self._experience.add(results)
@@ -109,6 +112,11 @@ class Curriculum:
                 self._graph.doubt(node, TOLL)
 
     def plan(self) -> Plan:
+        moves, odds = self._experience.odds()
+        flukes = (odds > FLUKE) & (moves[:, 1] != FAILED) & (moves[:, 1] != moves[:, 0])
+        self._graph.discourage(
+            moves[flukes], np.minimum((odds[flukes] - FLUKE) / 2, MOST_SURCHARGE)
+        )
         nodes, distances = self._graph.towards(self._goal)
         self._reached.update(self.stages[: self.mastered() + AHEAD])
         weights = [

@@ -58,6 +58,17 @@ class Experience:
         columns = np.array(self._results, np.int64).reshape(-1, len(Result._fields)).T.copy()
         return Table._make([*columns, np.array(self._times)])
 
+    def odds(self) -> tuple[NDArray[np.int64], Floats]:
+        """Moves [N, 2] between nodes, and the tries that each takes with the best action for it."""
+        t = self.table()
+        options = Tally(t.node, t.action, t.times)
+        _, rows, same = np.unique(options.option_of << 32 | t.end, True, True)
+        tries = options.tries[options.option_of[rows]] / np.bincount(same, t.times)
+        moves, move_of = np.unique((t.node << 32 | t.end)[rows], return_inverse=True)
+        odds = np.full(len(moves), np.inf)
+        np.minimum.at(odds, move_of, tries)
+        return self.keys()[np.stack([moves >> 32, moves & 0xFFFFFFFF], 1)], odds
+
 
 class Tally:
     """Sorts results into places, and the results of a place into the options that were tried."""

@@ -18,6 +18,7 @@ class Graph:
         self._edges: dict[int, int] = {}  # where in the arrays below, by the two ends' numbers
         self._sources, self._targets, self._steps = array("i"), array("i"), array("i")
         self._tolls: Counter[int] = Counter()  # by a node's number
+        self._surcharges: dict[int, float] = {}  # by an edge's
 
     def add(self, moves: list[Move]) -> None:
         numbers = self._numbers
@@ -38,13 +39,23 @@ class Graph:
         """Make every way on from a node seem longer."""
         self._tolls[self._numbers[node]] += steps
 
+    def discourage(self, ends: NDArray[np.int64], steps: NDArray[Any]) -> None:
+        """Make some moves [N, 2] seem longer, in place of those that were named before."""
+        numbers = self._numbers
+        self._surcharges = {
+            self._edges[numbers[source] << 32 | numbers[target]]: extra
+            for (source, target), extra in zip(ends.tolist(), steps.tolist(), strict=True)
+        }
+
     def towards(self, goal: int) -> tuple[NDArray[np.int64], NDArray[Any]]:
         """The nodes that lead to `goal`, and their distances from it."""
         nodes, count = np.fromiter(self._numbers, np.int64), len(self._numbers)
         ends = np.array(self._targets), np.array(self._sources)
         tolls = np.zeros(count)
         tolls[list(self._tolls)] = list(self._tolls.values())
-        backwards = csr_array((np.array(self._steps) + tolls[ends[1]], ends), shape=(count, count))
+        costs = np.array(self._steps) + tolls[ends[1]]
+        costs[list(self._surcharges)] += list(self._surcharges.values())
+        backwards = csr_array((costs, ends), shape=(count, count))
         distances = dijkstra(backwards, indices=self._numbers[goal])
         leads = np.isfinite(distances)
         return nodes[leads], distances[leads]

@@ -26,6 +26,7 @@ class Course(NamedTuple):
     """Command: the route to learn, as snapshots along each of its stages."""
 
     snapshots: dict[int, list[Snapshot]]
+    loot: dict[int, int]  # on entering each
     locator: Locator
 
 
@@ -55,6 +56,7 @@ class Guide:
         self.distances: dict[int, float] = {}
         self.order: dict[int, int] = {}  # each stage's place on the way
         self.passes: dict[int, float] = {}
+        self.loot: dict[int, int] = {}
         self.watched: set[int] = set()  # nodes at which a whole cycle has been stood through
         self._report = report
         self._advice = Advice()
@@ -68,7 +70,7 @@ class Guide:
 
     def follow(self, command: Course | Plan) -> None:
         if isinstance(command, Course):
-            self._route, self.locator = command
+            self._route, self.loot, self.locator = command
             self.order, self._weights = {}, []
         else:
             self.distances = dict(
@@ -81,8 +83,9 @@ class Guide:
             self._stalls = dict(zip(command.stages, command.stalls, strict=True))
 
     def advise(self, here: Waypoint) -> Floats | float:
-        """Advice that holds the player up is never corrected, so it gives way to the reward."""
-        return self._advice.at(here) * (1 - self._stalls.get(here.stage, 0)) ** 2
+        """Caution that holds the player up is never corrected, so it gives way to the reward."""
+        held_up = self._stalls.get(here.stage, 0) if here.view != here.node else 0
+        return self._advice.at(here) * (1 - held_up) ** 2
 
     def on_route(self, stage: int, finds: int) -> bool:
         """Two keys count the same, but the one that the route takes later would then be gone."""

@@ -120,5 +120,8 @@ class Tracker:
     def trail(self) -> Trail:
         return Trail(self.score, self.steps, self.points, self.bonus_steps, self.finds, self.worth)
 
+    def loot(self) -> int:
+        return self.profile.loot(self.game.ram()) if self.profile else 0
+
     def place(self) -> Place | None:
         return self.position and Place(self.level, self.room, self.items, *self.position)
