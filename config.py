@@ -228,7 +228,7 @@ class PlayConfig:
 
 DEFAULT_STEPS = 10_000_000
 SCORED_EPISODES = 30
-SEARCHED_GAMES: tuple[str, ...] = ("MontezumaRevenge",)
+SEARCHED_GAMES: tuple[str, ...] = ("MontezumaRevenge", "Pitfall", "PrivateEye")
 
 # Defaults that differ by device, kind of game, method and so on, the later over the earlier.
 # What the user sets overrides them.

@@ -22,7 +22,8 @@ SWEEPS = 32  # of value iteration, which goes on from its last result
 class Bets:
     def __init__(self, prior: Floats) -> None:
         self._prior = prior
-        self._risks = self._values = np.zeros(0)  # of situations and of views, by their numbers
+        self._risks: Floats = np.zeros(0)  # of situations, by their numbers
+        self._values: Floats = np.zeros(0)  # of views
 
     def costs(self, t: Table, views: Tally, regrets: Floats, remaining: Floats) -> Floats:
         """For each of `views`' options, its danger and the cost to come after it.

@@ -112,11 +112,7 @@ class Curriculum:
                 self._graph.doubt(node, TOLL)
 
     def plan(self) -> Plan:
-        moves, odds = self._experience.odds()
-        flukes = (odds > FLUKE) & (moves[:, 1] != FAILED) & (moves[:, 1] != moves[:, 0])
-        self._graph.discourage(
-            moves[flukes], np.minimum((odds[flukes] - FLUKE) / 2, MOST_SURCHARGE)
-        )
+        self._discourage_flukes()
         nodes, distances = self._graph.towards(self._goal)
         self._reached.update(self.stages[: self.mastered() + AHEAD])
         weights = [
@@ -128,6 +124,12 @@ class Curriculum:
         return Plan(
             nodes, distances, advice, self.stages, weights, self.passes(), self.shares("stalled")
         )
+
+    def _discourage_flukes(self) -> None:
+        moves, odds = self._experience.odds()
+        flukes = (odds > FLUKE) & (moves[:, 1] != FAILED) & (moves[:, 1] != moves[:, 0])
+        surcharges = np.minimum((odds[flukes] - FLUKE) / 2, MOST_SURCHARGE)
+        self._graph.discourage(moves[flukes], surcharges)
 
     def shares(self, outcome: Outcome) -> list[float]:
         return [self.records[stage].share(outcome) for stage in self.stages]

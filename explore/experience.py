@@ -62,7 +62,8 @@ class Experience:
         """Moves [N, 2] between nodes, and the tries that each takes with the best action for it."""
         t = self.table()
         options = Tally(t.node, t.action, t.times)
-        _, rows, same = np.unique(options.option_of << 32 | t.end, True, True)
+        results = options.option_of << 32 | t.end  # in whatever situation
+        _, rows, same = np.unique(results, return_index=True, return_inverse=True)
         tries = options.tries[options.option_of[rows]] / np.bincount(same, t.times)
         moves, move_of = np.unique((t.node << 32 | t.end)[rows], return_inverse=True)
         odds = np.full(len(moves), np.inf)

@@ -12,7 +12,7 @@ from scipy.ndimage import maximum_filter1d
 
 from .trail import Tracker
 
-CUT = 4  # times the usual change of the screen in one step, at which it shows another place
+CUT, LEAST_CUT = 4, 0.02  # a cut changes this many times the usual share of pixels, and this share
 LAG = 1  # steps by which the screen may lead or follow the byte
 
 
@@ -22,11 +22,12 @@ def room_byte(route: Iterable[Tracker]) -> int | None:
     moved, changed = [], []
     merits: Counter[int] = Counter()
     for (screen, ram), (next_screen, next_ram) in pairwise(views):
-        moved.append(np.count_nonzero(screen != next_screen))
+        moved.append(np.mean(screen != next_screen))
         changed.append(np.flatnonzero(ram != next_ram))
         # Much else changes with the room, such as the walls' colour, but its number counts in ones.
         merits.update(np.flatnonzero(abs(ram - next_ram) == 1).tolist())
-    cuts = maximum_filter1d(np.array(moved) > CUT * np.median(moved or 0), 2 * LAG + 1)
+    least = max(LEAST_CUT, CUT * float(np.median(moved or 0)))
+    cuts = maximum_filter1d(np.array(moved) > least, 2 * LAG + 1)
     for addresses, cut in zip(changed, cuts, strict=True):
         merits.update(dict.fromkeys(addresses.tolist(), 1 if cut else -2))
     return max(+merits, key=merits.__getitem__, default=None)

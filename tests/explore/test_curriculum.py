@@ -11,14 +11,14 @@ from joyride.actors.route_task import LEAST_CHARGE, POINT_PAY, RouteTask
 from joyride.config import GameConfig, LearnerConfig, RouteConfig
 from joyride.envs import make_exact_game
 from joyride.explore.cells import PixelCells
-from joyride.explore.curriculum import AHEAD, MOST_WEIGHT, Curriculum
+from joyride.explore.curriculum import AHEAD, MOST_SURCHARGE, MOST_WEIGHT, Curriculum
 from joyride.explore.graph import Graph
 from joyride.explore.guide import Findings, Guide
 from joyride.explore.rooms import room_byte
 from joyride.explore.routes import follow
 from joyride.explore.scout import Scout
 from joyride.explore.trail import Tracker
-from joyride.explore.waypoints import FAILED, Locator, Snapshot
+from joyride.explore.waypoints import FAILED, Locator, Result, Snapshot
 from joyride.runtime import checkpoints
 
 RULES, LOCATOR, CONFIG = (
@@ -115,6 +115,31 @@ def test_the_same_items_from_other_rooms_are_off_the_route(lesson):
     task._tracker.finds = 1 << 7
     reward, over, cut = task.step(0)
     assert (reward < 0, over, cut) == (True, True, False)
+
+
+def test_the_same_points_from_another_thing_in_the_room_are_off_the_route(lesson, monkeypatch):
+    curriculum, task, guide = lesson
+    outcomes = []
+    monkeypatch.setattr(guide, "note_outcome", lambda *outcome: outcomes.append(outcome[1]))
+    monkeypatch.setattr(task, "_config", RouteConfig(episode_steps=10**6, patience=10**4))
+    assert guide.loot[curriculum.stages[1]] == 0xC  # both doors, when the key has been taken
+    guide.loot[curriculum.stages[2]] ^= 0xC  # as if the route had opened the other door
+    next(action for action in curriculum.actions if task.step(action)[1])
+    assert outcomes == ["passed", "strayed"]
+
+
+def test_a_shortcut_counts_until_it_proves_to_be_a_fluke(lesson):
+    curriculum, _, guide = lesson
+    start, goal = (pick(guide.distances, key=guide.distances.get) for pick in (max, min))
+
+    def distance_after(end, times):
+        result = Result(start, start, start, end, end, end, action=17, steps=1)
+        curriculum.absorb(Findings(Counter({result: times}), Counter(), []))
+        plan = curriculum.plan()
+        return plan.distances[plan.nodes == start].item()
+
+    assert distance_after(goal, 1) == distance_after(start, 3) == 1
+    assert distance_after(FAILED, 500) == 1 + MOST_SURCHARGE
 
 
 def test_the_route_that_is_taught_fits_the_budget_if_any_that_scores_does(search):
