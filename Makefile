@@ -1,5 +1,5 @@
 GAME ?= MontezumaRevenge
-ARGS ?= --time 10m
+ARGS ?= --time 20m
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 

@@ -196,12 +196,14 @@ def test_where_most_attempts_stall_the_way_on_is_doubted(lesson):
     assert distance_after("passed") == guide.distances[node] < distance_after("stalled")
 
 
-def test_advice_gives_way_in_a_stage_that_stalls(lesson):
+def test_advice_near_an_enemy_gives_way_in_a_stage_that_stalls(lesson):
     curriculum, task, guide = lesson
     here = next(w for w in walk(task, curriculum.actions) if np.sum(guide.advise(w)) > 0.5)
+    safe, exposed = here._replace(view=here.node), here._replace(view=1)
+    assert guide.advise(exposed).sum() > 0.5
     curriculum.absorb(Findings(Counter(), Counter({(here.stage, "stalled"): 200}), []))
     guide.follow(curriculum.plan())
-    assert 0 < guide.advise(here).sum() < 0.01
+    assert 0 < guide.advise(exposed).sum() < 0.01 < 0.5 < guide.advise(safe).sum()
 
 
 def test_the_scout_sees_a_gates_whole_cycle_and_what_setting_off_does(search, monkeypatch):
