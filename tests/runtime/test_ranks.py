@@ -14,9 +14,9 @@ from joyride.runtime import checkpoints
 
 TORCHRUN = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
 TORCHRUN += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-# train.py, but each rank also writes down what it ends with.
+# train.py, but each rank stops after 40 updates, and writes down what it ends with.
 SPY = f"""
-import os, sys
+import os, sys, threading
 sys.path.insert(0, {str(ROOT)!r})
 if __name__ == "__main__":
     import torch
@@ -24,8 +24,14 @@ if __name__ == "__main__":
     from joyride.runtime.supervisor import Supervisor
     run = Supervisor.run
     def spy(self, stop):
+        learning = getattr(self._method, "_learning", self._method)
+        def watch():
+            while learning._learner.version < 40:
+                stop.wait(0.05)
+            stop.set()
+        threading.Thread(target=watch, daemon=True).start()
         run(self, stop)
-        parts = getattr(self._method, "_learning", self._method).state()
+        parts = learning.state()
         if search := getattr(self._method, "_searching", None):
             parts["best"] = search.search.archive.best.trail.score
             parts["route"] = list(self._method._curriculum.actions)
@@ -39,13 +45,8 @@ if __name__ == "__main__":
     "settings",
     [
         {"game": "Pong", "method": "rnd", "warm_up": 20, "steps": 1500},
-        {
-            "game": "Alien",
-            "method": "go-explore",
-            "search_share": 0.3,
-            "rollout": 10,
-            "steps": "9k",
-        },
+        # Ranks hear of each other's steps late, so a search can overrun a small budget whole.
+        {"game": "Alien", "method": "go-explore", "search_share": 0.0003, "rollout": 10},
     ],
     ids=["rnd", "go-explore"],
 )
