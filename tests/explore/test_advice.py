@@ -52,8 +52,7 @@ def test_it_steps_onto_a_long_floor_only_when_that_has_just_appeared():
         if at(x, clock) != DEATH
     ]
     advice = advice_from(results, {x: far - x for x in range(1, far + 1)})
-    walks = [advice.at(at(edge, clock))[WALK] for clock in (0, 5, 25)]
-    assert walks[0] > 0.5 > 0.01 > max(walks[1:])
+    assert [advice.at(at(edge, clock)).argmax() for clock in (0, 5, 25)] == [WALK, WAIT, WAIT]
 
 
 @pytest.mark.parametrize(("deaths", "best"), [(250, WAIT), (10, WALK)])
