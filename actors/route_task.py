@@ -22,6 +22,7 @@ LARGEST_MOVE = 40  # steps of distance that one move can be paid for
 LONGEST_JUMP, LEAST_DISCOUNT = 10, 0.8  # steps; for the interest on its pay
 FALLBACK_EVERY, FALLBACKS = 2, 5  # moves between the snapshots that a failure falls back on
 WAIT_CHANCE = 0.2  # of standing still where the player went on to die or stall
+GRACE = 8  # steps off the route, with no profile: points and a new room may come in either order
 RESPAWN_CHANCE = 0.06  # of sitting through a death, which costs as much as a short episode
 
 
@@ -46,14 +47,14 @@ class RouteTask:
         yields = max(learner.gamma, LEAST_DISCOUNT) ** -np.arange(LONGEST_JUMP, dtype=float)
         self._interest = (yields.cumsum() / np.arange(1, LONGEST_JUMP + 1)).tolist()
         # Unlike an entropy bonus, this pull on an action does not fade as the action becomes rare.
-        self._variety = config.variety * action_prior(game.spec, profile)
+        self._prior = action_prior(game.spec, profile)
+        self._variety = config.variety * self._prior
         self._scout = Scout(self._tracker, guide, self._rng)
         self._posts: list[tuple[Snapshot, list[int]]] = []  # for the scout, after the episode
 
     def restart(self) -> None:
         while self._posts:
             self._scout.wait(*self._posts.pop())
-        self._locator = self._guide.locator
         snapshot, self._fair = self._guide.pick(self._rng)
         # A test is played as a real game would be, and so fails where a real game does.
         self.temperature = self._play_temperature if self._fair else 1.0
@@ -77,10 +78,28 @@ class RouteTask:
             self._arrive(waypoint)
             if not snapshot:
                 self._guide.keep(waypoint.stage, "entry", Snapshot.of(self._tracker))
+        self._roaming = self._finished()
+        if self._roaming:
+            self._conclude("passed")
 
     def step(self, action: int) -> tuple[float, bool, bool]:
-        tracker, advice = self._tracker, self._variety
-        was_in_air, place, stage = self._locator.in_air(tracker), self._place(), self._stage
+        return self._roam(action) if self._roaming else self._follow(action)
+
+    def _roam(self, action: int) -> tuple[float, bool, bool]:
+        """Where the route has ended, try anything: a policy that stood still would never finish."""
+        tracker, locator = self._tracker, self._guide.locator
+        self.hints = Hints(False, self._config.imitation * self._prior, self._place())
+        points = self.game.step(action)
+        tracker.note(points)
+        here = locator.locate(tracker)
+        left = here is not None and here.stage != self._stage
+        over = left or locator.dying(tracker) or self.game.ended()
+        cut = not over and tracker.steps - self._began > self._config.episode_steps
+        return _pay_for(points), over or cut, cut
+
+    def _follow(self, action: int) -> tuple[float, bool, bool]:
+        tracker, locator, advice = self._tracker, self._guide.locator, self._variety
+        was_in_air, place, stage = locator.in_air(tracker), self._place(), self._stage
         if self._last and self._last.step == tracker.steps:
             self._action = action
             advice = advice + self._config.imitation * self._guide.advise(self._last.waypoint)
@@ -88,20 +107,24 @@ class RouteTask:
         tracker.note(points)
         if tracker.points > before:
             self._gains.append(points)
-        self.hints = Hints(was_in_air and self._locator.in_air(tracker), advice, place)
-        if self._locator.dying(tracker) or self.game.ended():
+        self.hints = Hints(was_in_air and locator.in_air(tracker), advice, place)
+        if locator.dying(tracker) or self.game.ended():
             return -self._fail("died"), True, False
-        pay = POINT_PAY if points > 0 else max(-1, points / GRAVE_PENALTY)
+        pay = _pay_for(points)
         if waypoint := self._locate():
             if self._strays(waypoint.stage):
                 return -self._fail("strayed"), True, False
             self._gains.clear()
             pay += self._config.progress_pay * self._arrive(waypoint)
-            if self._guide.distances.get(waypoint.node) == 0:
+            if self._finished() or self._guide.distances.get(waypoint.node) == 0:
                 self._conclude("passed")
                 return pay + POINT_PAY, True, False
         cut = self._stalls() or (waypoint is not None and self._long_enough(stage))
         return pay, cut, cut
+
+    def _finished(self) -> bool:
+        """Whether the route's last points are won. In a bonus room they keep coming."""
+        return self._guide.is_last(self._stage) and not self._tracker.bonus_steps
 
     def _stalls(self) -> bool:
         stalled = self._tracker.steps - self._advanced > self._config.patience
@@ -127,11 +150,17 @@ class RouteTask:
     def _locate(self) -> Waypoint | None:
         """Points that the route missed are no fault: they are left out of the player's stage."""
         tracker, guide = self._tracker, self._guide
-        waypoint = self._locator.locate(tracker)
+        waypoint = guide.locator.locate(tracker)
+        if waypoint and self._in_grace() and not guide.on_route(waypoint.stage, tracker.finds):
+            return None
         while waypoint and self._gains and not guide.on_route(waypoint.stage, tracker.finds):
             tracker.points -= self._gains.pop()
-            waypoint = self._locator.locate(tracker)
+            waypoint = guide.locator.locate(tracker)
         return waypoint
+
+    def _in_grace(self) -> bool:
+        last, has_rooms = self._last, self._guide.locator.room_byte is not None
+        return has_rooms and last is not None and self._tracker.steps - last.step <= GRACE
 
     def _strays(self, stage: int) -> bool:
         if not self._guide.on_route(stage, self._tracker.finds):
@@ -203,3 +232,7 @@ class RouteTask:
         # A high charge from the first would teach a beginner to stand still.
         skill = self._guide.passes.get(self._stage, 0)
         return self._config.failure_penalty * (LEAST_CHARGE + (1 - LEAST_CHARGE) * skill**2)
+
+
+def _pay_for(points: float) -> float:
+    return POINT_PAY if points > 0 else max(-1, points / GRAVE_PENALTY)

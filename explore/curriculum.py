@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from ..envs.game import Game
 from ..envs.profiles import Profile
 from .advice import Adviser
+from .bearings import with_bearings
 from .experience import Experience
 from .graph import Graph
 from .guide import Course, Findings, Outcome, Plan
-from .rooms import room_byte
 from .routes import follow
 from .waypoints import FAILED, Locator, Result, Snapshot, Stop
 
@@ -69,16 +69,14 @@ class Curriculum:
     def set_route(self, game: Game, profile: Profile | None, actions: bytes) -> Course:
         """`game` is newly made, with no sticky actions."""
         if self._locator.pixels:
-            start = game.save()
-            rooms = room_byte(follow(game, None, actions))
-            self._locator = self._locator._replace(room_byte=rooms)
-            game.restore(start)
+            self._locator = with_bearings(self._locator, game, actions)
         self.actions, self.names, self.stages = actions, {}, []
         snapshots: dict[int, list[Snapshot]] = {}
         loot: dict[int, int] = {}
         stops = []
         for tracker in follow(game, profile, actions):
-            if not (waypoint := self._locator.locate(tracker)):
+            waypoint = self._locator.locate(tracker)
+            if not waypoint or waypoint.stage in self._locator.fleeting:
                 continue
             stage = waypoint.stage
             stops.append(Stop(waypoint, tracker.steps))

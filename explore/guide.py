@@ -91,6 +91,9 @@ class Guide:
         """Two keys count the same, but the one that the route takes later would then be gone."""
         return stage in self._route and self._route[stage][0].trail.finds == finds
 
+    def is_last(self, stage: int) -> bool:
+        return self.order.get(stage, 0) == len(self.order) - 1 > 0
+
     def pick(self, rng: random.Random) -> tuple[Snapshot | None, bool]:
         """A start (None for the game's own), and whether it makes a fair test of its stage."""
         if not self._weights:

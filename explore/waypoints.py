@@ -64,11 +64,13 @@ class Snapshot(NamedTuple):
 class Locator(NamedTuple):
     """With no `pixels`, a stage is a room with certain items and points, and a node a position.
 
-    With them, a stage is a room with certain points, and a node a cell.
+    With them, a stage is a room with certain points, and a node a place if RAM shows it, or a cell.
     """
 
     pixels: PixelCells | None
     room_byte: int | None = None  # with `pixels`, if the game has rooms
+    place_bytes: tuple[int, ...] = ()
+    fleeting: frozenset[int] = frozenset()  # stages that the route only seems to pass through
 
     def _room(self, t: Tracker) -> bytes:
         return b"" if self.room_byte is None else b"room %d, " % t.game.ram()[self.room_byte]
@@ -76,7 +78,8 @@ class Locator(NamedTuple):
     def locate(self, t: Tracker) -> Waypoint | None:
         hazard = None
         if self.pixels:
-            stage, spot = self._room(t) + b"%d" % t.points, b"%d" % self.pixels.key(t)
+            stage, ram = self._room(t) + b"%d" % t.points, t.game.ram()
+            spot = bytes(ram[a] // 2 for a in self.place_bytes) or b"%d" % self.pixels.key(t)
         elif t.bonus_steps:  # only time leads on from here
             stage, spot = b"%d bonus" % t.level, b"%d" % (t.bonus_steps // 4)
         elif t.position:

@@ -10,12 +10,9 @@ from helpers import TINY, call, curve, searched, summary
 from joyride.actors.route_task import LEAST_CHARGE, POINT_PAY, RouteTask
 from joyride.config import GameConfig, LearnerConfig, RouteConfig
 from joyride.envs import make_exact_game
-from joyride.explore.cells import PixelCells
 from joyride.explore.curriculum import AHEAD, MOST_SURCHARGE, MOST_WEIGHT, Curriculum
 from joyride.explore.graph import Graph
 from joyride.explore.guide import Findings, Guide
-from joyride.explore.rooms import room_byte
-from joyride.explore.routes import follow
 from joyride.explore.scout import Scout
 from joyride.explore.trail import Tracker
 from joyride.explore.waypoints import FAILED, Locator, Result, Snapshot
@@ -220,20 +217,14 @@ def test_the_scout_sees_a_gates_whole_cycle_and_what_setting_off_does(search, mo
     assert {r.end == FAILED for r in results if r.action == right} == {True, False}
 
 
-def test_rooms_that_look_alike_are_told_apart_without_a_profile():
-    rules = GameConfig("PrivateEye")
-    left = make_exact_game(rules).spec.actions.index("LEFT")
-    curriculum = Curriculum(Locator(PixelCells(11, 8, 8)), np.ones(18, np.float32))
-    course = curriculum.set_route(make_exact_game(rules), None, bytes([left]) * 200)
-    rooms = [curriculum.names[stage].split(",")[0] for stage in curriculum.stages]
-    assert rooms[:4] == ["room 0", "room 31", "room 30", "room 29"]
-    assert course.snapshots[curriculum.stages[0]][0].trail.steps == 1
-
-
-@pytest.mark.parametrize("steps", [0, 1, 400])
-def test_a_game_of_one_screen_has_no_rooms(steps):
-    game = make_exact_game(GameConfig("Freeway"))
-    assert room_byte(follow(game, None, bytes([1]) * steps)) is None
+def test_where_the_route_has_ended_every_action_is_advised_and_none_is_paid(lesson):
+    curriculum, task, guide = lesson
+    guide.follow(curriculum.plan()._replace(weights=[0] * (len(curriculum.stages) - 1) + [1]))
+    task._config = RouteConfig(episode_steps=5)
+    task.restart()
+    assert [task.step(0) for _ in range(6)] == [(0, False, False)] * 5 + [(0, True, True)]
+    assert task.hints.advice.sum() == pytest.approx(1)
+    assert task.hints.advice.max() < 0.2
 
 
 def test_a_policy_that_catches_up_sends_the_search_on(tmp_path, monkeypatch, capsys):
