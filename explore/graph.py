@@ -53,15 +53,18 @@ class Graph:
         ends = np.array(self._targets), np.array(self._sources)
         tolls = np.zeros(count)
         tolls[list(self._tolls)] = list(self._tolls.values())
-        costs = np.array(self._steps) + tolls[ends[1]]
-        costs[list(self._surcharges)] += list(self._surcharges.values())
-        backwards = csr_array((costs, ends), shape=(count, count))
+        backwards = csr_array((self._lengths() + tolls[ends[1]], ends), shape=(count, count))
         distances = dijkstra(backwards, indices=self._numbers[goal])
         leads = np.isfinite(distances)
         return nodes[leads], distances[leads]
 
+    def _lengths(self) -> NDArray[Any]:
+        lengths = np.array(self._steps, float)
+        lengths[list(self._surcharges)] += list(self._surcharges.values())
+        return lengths
+
     def moves(self) -> NDArray[np.int64]:
-        """[edges, 3], as `add` takes them."""
+        """[edges, 3], as `add` takes them. A fluke keeps its surcharge, until it is seen again."""
         nodes = np.fromiter(self._numbers, np.int64)
         ends = nodes[np.array(self._sources, int)], nodes[np.array(self._targets, int)]
-        return np.stack([*ends, np.array(self._steps, np.int64)], axis=1)
+        return np.stack([*ends, self._lengths().astype(np.int64)], axis=1)

@@ -40,8 +40,10 @@ class Scout:
 
     def _hold(self, action: int, steps: int) -> Iterator[Stop]:
         """Repeat an action while the player lives. Near things that move, report its results."""
-        t, last = self._tracker, None
+        t, last, points = self._tracker, None, self._tracker.points
         for step in range(steps):
+            if t.points != points:  # they may be the wrong ones, and would seem to be a shortcut
+                return
             if here := self._locate():
                 stop = Stop(here, step)
                 if last and last.waypoint.view != last.waypoint.node:

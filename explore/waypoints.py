@@ -13,7 +13,7 @@ from .trail import Tracker, Trail
 
 FAILED = 0  # in place of a node or a state
 SPARE_ACTION = 0.02  # how much an action is liked if the profile says that others are enough
-NEAR = 40, 24  # pixels across and down, within which an enemy matters
+NEAR, CLOSE = 40, 24  # pixels within which an enemy matters: across; down, or beside a clock
 
 
 class Waypoint(NamedTuple):
@@ -106,15 +106,23 @@ class Locator(NamedTuple):
 
 def _hazard(t: Tracker, x: int, y: int) -> tuple[bytes, bytes] | None:
     """The situation, and the view of it."""
-    if t.enemy and t.heading:
-        across, down = t.enemy[0] - x, t.enemy[1] - y
-        if abs(across) < NEAR[0] and abs(down) < NEAR[1]:
-            enemy = b" enemy %d %d %d" % (y // 4, down // 6, t.heading)
-            return enemy + b" at %d" % (across // 2), enemy + b" near %d" % (across // 4)
     if t.beat is None or t.clock is None:
-        return None
+        return _enemy(t, x, y, NEAR)
+    # An enemy can be dodged on sight. Only the clock tells that a floor cannot be crossed in time.
     spot = b" %d %d" % (x // 2, y // 4)
-    return spot + b" clock %d" % t.clock, spot + b" beat %d" % t.beat
+    enemy = _enemy(t, x, y, CLOSE)
+    seen = enemy[1] + b" %d" % (x // 16) if enemy else spot
+    return spot + b" clock %d" % t.clock, seen + b" beat %d" % t.beat
+
+
+def _enemy(t: Tracker, x: int, y: int, within: int) -> tuple[bytes, bytes] | None:
+    if not (t.enemy and t.heading):
+        return None
+    across, down = t.enemy[0] - x, t.enemy[1] - y
+    if abs(across) >= within or abs(down) >= CLOSE:
+        return None
+    enemy = b" enemy %d %d %d" % (y // 4, down // 6, t.heading)
+    return enemy + b" at %d" % (across // 2), enemy + b" near %d" % (across // 4)
 
 
 def action_prior(spec: Spec, profile: Profile | None) -> NDArray[np.float32]:

@@ -10,6 +10,7 @@ from helpers import TINY, call, curve, searched, summary
 from joyride.actors.route_task import LEAST_CHARGE, POINT_PAY, RouteTask
 from joyride.config import GameConfig, LearnerConfig, RouteConfig
 from joyride.envs import make_exact_game
+from joyride.envs.profiles import Montezuma
 from joyride.explore.curriculum import AHEAD, MOST_SURCHARGE, MOST_WEIGHT, Curriculum
 from joyride.explore.graph import Graph
 from joyride.explore.guide import Findings, Guide
@@ -23,6 +24,7 @@ RULES, LOCATOR, CONFIG = (
     Locator(None),
     RouteConfig(episode_steps=10**6),
 )
+RIGHT = 3
 
 
 @pytest.fixture(scope="module")
@@ -137,6 +139,7 @@ def test_a_shortcut_counts_until_it_proves_to_be_a_fluke(lesson):
 
     assert distance_after(goal, 1) == distance_after(start, 3) == 1
     assert distance_after(FAILED, 500) == 1 + MOST_SURCHARGE
+    assert [start, goal, 1 + MOST_SURCHARGE] in curriculum.state()["moves"].tolist()
 
 
 def test_the_route_that_is_taught_fits_the_budget_if_any_that_scores_does(search):
@@ -203,18 +206,48 @@ def test_advice_near_an_enemy_gives_way_in_a_stage_that_stalls(lesson):
     assert 0 < guide.advise(exposed).sum() < 0.01 < 0.5 < guide.advise(safe).sum()
 
 
-def test_the_scout_sees_a_gates_whole_cycle_and_what_setting_off_does(search, monkeypatch):
-    game, guide, results = make_exact_game(RULES), Guide(LOCATOR, None), []
-    monkeypatch.setattr(guide, "note_results", results.extend)
-    tracker, right = Tracker(game, search.profile), game.spec.actions.index("RIGHT")
-    game._ale.setRAM(3, 7)  # the room of gates that is nearest the start
-    game._ale.setRAM(42, 98)
+def placed(room, x):
+    game = make_exact_game(RULES)
+    tracker = Tracker(game, Montezuma())
+    game._ale.setRAM(3, room)
+    game._ale.setRAM(42, x)
     tracker.note(game.advance(0))
-    Scout(tracker, guide, random.Random(0)).wait(Snapshot.of(tracker), [right])
+    return tracker
+
+
+def scouted(tracker, action):
+    guide, results = Guide(LOCATOR, None), []
+    guide.note_results = results.extend
+    Scout(tracker, guide, random.Random(0)).wait(Snapshot.of(tracker), [action])
+    return results
+
+
+def test_the_scout_sees_a_gates_whole_cycle_and_what_setting_off_does():
+    results = scouted(placed(7, 98), RIGHT)
     waits = [r for r in results if r.action == 0]
     assert len({r.node for r in waits}) == 1
     assert len({r.state for r in waits}) == 32
-    assert {r.end == FAILED for r in results if r.action == right} == {True, False}
+    assert {r.end == FAILED for r in results if r.action == RIGHT} == {True, False}
+
+
+def test_the_scout_reports_no_move_that_scores():
+    tracker = placed(7, 98)
+    advance = tracker.game.advance
+    tracker.game.advance = lambda action: advance(action) + 1000 * (action == RIGHT)
+    assert {r.action for r in scouted(tracker, RIGHT)} == {0}
+
+
+def test_by_a_vanishing_floor_an_enemy_is_in_the_view_and_the_clock_in_the_situation():
+    tracker = placed(18, 10)
+
+    def waypoint(across, clock):
+        tracker.position, tracker.enemy, tracker.heading = (100, 85), (100 + across, 85), 1
+        tracker.clock, tracker.beat = clock, 7
+        return LOCATOR.locate(tracker)
+
+    here, nearer, later = waypoint(20, 15), waypoint(10, 15), waypoint(20, 25)
+    assert nearer.state == here.state != later.state
+    assert nearer.view != here.view == later.view
 
 
 def test_where_the_route_has_ended_every_action_is_advised_and_none_is_paid(lesson):
