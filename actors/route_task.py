@@ -110,9 +110,9 @@ class RouteTask:
         self.hints = Hints(was_in_air and locator.in_air(tracker), advice, place)
         if locator.dying(tracker) or self.game.ended():
             return -self._fail("died"), True, False
-        pay = _pay_for(points)
+        pay, scored = _pay_for(points), bool(self._gains)
         if waypoint := self._locate():
-            if self._strays(waypoint.stage):
+            if self._strays(waypoint.stage, scored):
                 return -self._fail("strayed"), True, False
             self._gains.clear()
             pay += self._config.progress_pay * self._arrive(waypoint)
@@ -162,11 +162,11 @@ class RouteTask:
         last, has_rooms = self._last, self._guide.locator.room_byte is not None
         return has_rooms and last is not None and self._tracker.steps - last.step <= GRACE
 
-    def _strays(self, stage: int) -> bool:
+    def _strays(self, stage: int, scored: bool) -> bool:
         if not self._guide.on_route(stage, self._tracker.finds):
             return True
         # Two gems pay the same, but the one that the route takes later would then be gone.
-        return bool(self._gains) and self._tracker.loot() != self._guide.loot[stage]
+        return scored and self._tracker.loot() != self._guide.loot[stage]
 
     def _arrive(self, waypoint: Waypoint) -> float:
         """Take note of a waypoint. Returns how much nearer the route's end the player has come."""
@@ -223,7 +223,8 @@ class RouteTask:
         self._conclude(outcome)
         if outcome != "stalled":
             self._note_result(DEATH)
-        if outcome == "died" and self._rng.random() < RESPAWN_CHANCE:
+        # Points won in a fatal jump have not been checked against the route's.
+        if outcome == "died" and not self._gains and self._rng.random() < RESPAWN_CHANCE:
             self._scout.respawn()
         if len(self._fallbacks) > 1:
             self._guide.keep(self._stage, "trouble", self._fallbacks[0])

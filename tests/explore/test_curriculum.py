@@ -109,6 +109,15 @@ def test_points_that_the_route_missed_are_paid_and_do_not_change_the_stage(lesso
     assert [task.step(0) for _ in range(3)] == [(POINT_PAY, False, False)] * 3
 
 
+def test_a_gem_that_the_route_leaves_is_off_the_route(lesson, monkeypatch):
+    _, task, _ = lesson
+    step = task.game.step
+    monkeypatch.setattr(task.game, "step", lambda action: step(action) + 1000)
+    monkeypatch.setattr(task._tracker, "loot", lambda: 0)
+    reward, over, cut = task.step(0)
+    assert (reward < 0, over, cut) == (True, True, False)
+
+
 def test_the_same_items_from_other_rooms_are_off_the_route(lesson):
     _, task, _ = lesson
     task._tracker.finds = 1 << 7
