@@ -46,8 +46,8 @@ class RouteTask:
         # A jump is paid on landing, so with interest: as if it had been paid for step by step.
         yields = max(learner.gamma, LEAST_DISCOUNT) ** -np.arange(LONGEST_JUMP, dtype=float)
         self._interest = (yields.cumsum() / np.arange(1, LONGEST_JUMP + 1)).tolist()
-        # Unlike an entropy bonus, this pull on an action does not fade as the action becomes rare.
         self._prior = action_prior(game.spec, profile)
+        # Unlike an entropy bonus, this pull on an action does not fade as the action becomes rare.
         self._variety = config.variety * self._prior
         self._scout = Scout(self._tracker, guide, self._rng)
         self._posts: list[tuple[Snapshot, list[int]]] = []  # for the scout, after the episode
