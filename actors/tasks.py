@@ -53,7 +53,7 @@ class WholeGame:
         self._begin()
 
     def _begin(self) -> None:
-        self._score, self._length, self._scored_at = 0.0, 0, 0
+        self._score, self._length, self._advanced_at = 0.0, 0, 0
         self._rooms: set[tuple[int, int]] = set()
 
     def restart(self) -> None:
@@ -64,11 +64,12 @@ class WholeGame:
         reward = self.game.step(action)
         self._score += reward
         self._length += 1
-        if reward > 0:
-            self._scored_at = self._length
+        rooms = len(self._rooms)
         if self._profile:
             ram = self.game.ram()
             self._rooms.add((self._profile.level(ram), self._profile.room(ram)))
+        if reward > 0 or len(self._rooms) > rooms:
+            self._advanced_at = self._length
         if not self._over():
             return reward, False, False
         self._report(Episode(self._score, self._length, len(self._rooms) or None))
@@ -83,7 +84,7 @@ class TrialGame(WholeGame):
 
     learned_from = False
     # A policy often stands still where its lessons end, and such a game would outlast the run.
-    PATIENCE = 1000  # steps without a point
+    PATIENCE = 1000  # steps without a point or a new room
 
     def __init__(
         self,
@@ -94,6 +95,16 @@ class TrialGame(WholeGame):
     ) -> None:
         super().__init__(game, profile, report)
         self.temperature = temperature
+        self._bonus_steps = 0
 
     def _over(self) -> bool:
-        return self.game.ended() or self._length - self._scored_at > self.PATIENCE
+        idle = self._length - self._advanced_at > self.PATIENCE
+        return self._farming() or idle or self.game.ended()
+
+    def _farming(self) -> bool:
+        """A bonus room whose timer has stopped pays without end, which is luck and not skill."""
+        if not self._profile:
+            return False
+        inside = self._profile.in_bonus_room(self.game.ram())
+        self._bonus_steps = self._bonus_steps + 1 if inside else 0
+        return self._bonus_steps > self._profile.bonus_limit

@@ -1,0 +1,25 @@
+from itertools import count
+
+import pytest
+
+from joyride.actors.tasks import TrialGame
+from joyride.config import GameConfig
+from joyride.envs import make_game
+from joyride.envs.profiles import Montezuma
+
+
+@pytest.mark.parametrize(
+    ("rooms", "bonus", "length"), [(1, False, 31), (50, False, 80), (50, True, 11)]
+)
+def test_a_trial_lasts_while_it_finds_rooms_but_not_in_an_endless_bonus(
+    rooms, bonus, length, monkeypatch
+):
+    monkeypatch.setattr(TrialGame, "PATIENCE", 29)
+    profile, steps, games = Montezuma(), count(1), []
+    profile.room = lambda _: min(next(steps), rooms)
+    profile.in_bonus_room, profile.bonus_limit = lambda _: bonus, 10
+    trial = TrialGame(make_game(GameConfig("MontezumaRevenge"), 0), profile, games.append, 1)
+    trial.restart()
+    while not trial.step(0)[1]:
+        pass
+    assert [game.length for game in games] == [length]
