@@ -1,5 +1,5 @@
 GAME ?= MontezumaRevenge
-ARGS ?= --time 20m
+ARGS ?= --time 45m
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 
