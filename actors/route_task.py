@@ -1,15 +1,15 @@
 """Following a route: start anywhere along it, and be paid for getting nearer its end."""
 
 import random
-from collections import deque
 
 import numpy as np
 
 from ..config import LearnerConfig, RouteConfig
 from ..envs.game import Game
 from ..envs.profiles import Profile
+from ..explore.drills import Drills
 from ..explore.guide import Guide, Outcome
-from ..explore.scout import NOOP, Scout
+from ..explore.scout import NOOP
 from ..explore.trail import Tracker, Trail
 from ..explore.waypoints import DEATH, Result, Snapshot, Stop, Waypoint, action_prior
 from .tasks import Hints
@@ -20,10 +20,7 @@ POINT_PAY = 0.3  # for any step that scores
 GRAVE_PENALTY = 200  # points whose loss is charged 1, the most
 LARGEST_MOVE = 40  # steps of distance that one move can be paid for
 LONGEST_JUMP, LEAST_DISCOUNT = 10, 0.8  # steps; for the interest on its pay
-FALLBACK_EVERY, FALLBACKS = 2, 5  # moves between the snapshots that a failure falls back on
-WAIT_CHANCE = 0.2  # of standing still where the player went on to die or stall
 GRACE = 8  # steps off the route, with no profile: points and a new room may come in either order
-RESPAWN_CHANCE = 0.06  # of sitting through a death, which costs as much as a short episode
 
 
 class RouteTask:
@@ -49,18 +46,16 @@ class RouteTask:
         self._prior = action_prior(game.spec, profile)
         # Unlike an entropy bonus, this pull on an action does not fade as the action becomes rare.
         self._variety = config.variety * self._prior
-        self._scout = Scout(self._tracker, guide, self._rng)
-        self._posts: list[tuple[Snapshot, list[int]]] = []  # for the scout, after the episode
+        self._drills = Drills(self._tracker, guide, self._rng)
 
     def restart(self) -> None:
-        while self._posts:
-            self._scout.wait(*self._posts.pop())
+        self._drills.between_episodes()
         snapshot, self._fair = self._guide.pick(self._rng)
         # A test is played as a real game would be, and so fails where a real game does.
         self.temperature = self._play_temperature if self._fair else 1.0
         if snapshot:
             snapshot.resume(self._tracker)
-            self._tracker.note(self.game.step(NOOP))  # a state does not hold its screen
+            self._play(NOOP)  # a state does not hold its screen
         else:
             self.game.reset()
             self._tracker.begin(Trail())
@@ -71,13 +66,11 @@ class RouteTask:
         self._results: list[Result] = []  # since the last node with a known distance
         self._last: Stop | None = None
         self._gains: list[float] = []  # of points, since then
-        self._fallbacks: deque[Snapshot] = deque(maxlen=FALLBACKS)
-        self._moves: list[int] = []  # the actions that have led to another node
         self._action = 0  # the one taken at the last node
         if waypoint := self._locate():
             self._arrive(waypoint)
             if not snapshot:
-                self._guide.keep(waypoint.stage, "entry", Snapshot.of(self._tracker))
+                self._drills.note_entry(waypoint.stage)
         self._roaming = self._finished()
         if self._roaming:
             self._conclude("passed")
@@ -85,15 +78,18 @@ class RouteTask:
     def step(self, action: int) -> tuple[float, bool, bool]:
         return self._roam(action) if self._roaming else self._follow(action)
 
+    def _play(self, action: int) -> float:
+        points = self.game.step(action)
+        self._tracker.note(points)
+        return points
+
     def _roam(self, action: int) -> tuple[float, bool, bool]:
         """Where the route has ended, try anything: a policy that stood still would never finish."""
         tracker, locator = self._tracker, self._guide.locator
         self.hints = Hints(False, self._config.imitation * self._prior, self._place())
-        points = self.game.step(action)
-        tracker.note(points)
+        points = self._play(action)
         here = locator.locate(tracker)
-        left = here is not None and here.stage != self._stage
-        over = left or locator.dying(tracker) or self.game.ended()
+        over = locator.dead(tracker) or (here is not None and here.stage != self._stage)
         cut = not over and tracker.steps - self._began > self._config.episode_steps
         return _pay_for(points), over or cut, cut
 
@@ -103,12 +99,11 @@ class RouteTask:
         if self._last and self._last.step == tracker.steps:
             self._action = action
             advice = advice + self._config.imitation * self._guide.advise(self._last.waypoint)
-        points, before = self.game.step(action), tracker.points
-        tracker.note(points)
+        before, points = tracker.points, self._play(action)
         if tracker.points > before:
             self._gains.append(points)
         self.hints = Hints(was_in_air and locator.in_air(tracker), advice, place)
-        if locator.dying(tracker) or self.game.ended():
+        if locator.dead(tracker):
             return -self._fail("died"), True, False
         pay, scored = _pay_for(points), bool(self._gains)
         if waypoint := self._locate():
@@ -174,16 +169,12 @@ class RouteTask:
         self._enter(stage)
         taken = self._note_result(waypoint)
         if self._last and self._last.waypoint.node != node:
-            self._moves.append(self._action)
-            if len(self._moves) % FALLBACK_EVERY == 0:
-                self._fallbacks.append(Snapshot.of(self._tracker))
+            self._drills.note_move(self._action)
         self._last = Stop(waypoint, steps)
         distance = guide.distances.get(node)
         if distance is None:
             return 0
-        if self._tracker.clock is not None and node not in guide.watched:
-            guide.watched.add(node)
-            self._post(Snapshot.of(self._tracker))
+        self._drills.note_node(node)
         # Looked up afresh, because the distances may have been revised since the last step.
         if distance < guide.distances.get(self._nearest, distance + 1):
             self._nearest, self._advanced, self._held_up = node, steps, view != node
@@ -207,29 +198,19 @@ class RouteTask:
         if order.get(stage, -1) > order.get(self._stage, -1):
             if self._stage != NOWHERE:
                 self._conclude("passed")
-                self._guide.keep(stage, "entry", Snapshot.of(self._tracker))
-                self._fallbacks.clear()
+                self._drills.note_entry(stage)
             self._stage = stage
-
-    def _post(self, start: Snapshot) -> None:
-        self._posts.append((start, self._moves[-FALLBACK_EVERY * FALLBACKS :]))
 
     def _conclude(self, outcome: Outcome) -> None:
         if self._fair and self._stage != NOWHERE:
             self._guide.note_outcome(self._stage, outcome)
 
     def _fail(self, outcome: Outcome) -> float:
-        """Keep starts from which to practise what went wrong. Returns the charge for it."""
+        """Returns the charge for it."""
         self._conclude(outcome)
         if outcome != "stalled":
             self._note_result(DEATH)
-        # Points won in a fatal jump have not been checked against the route's.
-        if outcome == "died" and not self._gains and self._rng.random() < RESPAWN_CHANCE:
-            self._scout.respawn()
-        if len(self._fallbacks) > 1:
-            self._guide.keep(self._stage, "trouble", self._fallbacks[0])
-            if outcome != "strayed" and self._rng.random() < WAIT_CHANCE:
-                self._post(self._rng.choice(self._fallbacks))
+        self._drills.note_failure(self._stage, outcome, scored=bool(self._gains))
         # A high charge from the first would teach a beginner to stand still.
         skill = self._guide.passes.get(self._stage, 0)
         return self._config.failure_penalty * (LEAST_CHARGE + (1 - LEAST_CHARGE) * skill**2)

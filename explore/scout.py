@@ -55,7 +55,7 @@ class Scout:
 
     def _locate(self) -> Waypoint | None:
         t, locator = self._tracker, self._guide.locator
-        return DEATH if locator.dying(t) or t.game.ended() else locator.locate(t)
+        return DEATH if locator.dead(t) else locator.locate(t)
 
     def respawn(self) -> None:
         """Wait for the next life, and keep its start: whole games have to carry on from there."""

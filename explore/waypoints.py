@@ -95,6 +95,9 @@ class Locator(NamedTuple):
     def dying(self, t: Tracker) -> bool:
         return t.life_lost if self.pixels else t.dying
 
+    def dead(self, t: Tracker) -> bool:
+        return self.dying(t) or t.game.ended()
+
     def in_air(self, t: Tracker) -> bool:
         return not (self.pixels or t.bonus_steps or t.position)
 

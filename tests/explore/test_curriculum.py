@@ -316,7 +316,7 @@ def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):
 def test_a_respawn_starts_where_the_new_life_does(lesson, monkeypatch):
     _, task, guide = lesson
     kept = []
-    monkeypatch.setattr("joyride.actors.route_task.RESPAWN_CHANCE", 1)
+    monkeypatch.setattr("joyride.explore.drills.RESPAWN_CHANCE", 1)
     monkeypatch.setattr(guide, "keep", lambda _, kind, snapshot: kept.append((kind, snapshot)))
     for wait in range(8):  # the death ends on each frame of a step in turn
         task.restart()
@@ -329,3 +329,18 @@ def test_a_respawn_starts_where_the_new_life_does(lesson, monkeypatch):
     for snapshot in respawns:
         task.game.restore(snapshot.state)
         assert (task.game.lives(), task.game.ram()[42], task.game.ram()[43]) == (5, 77, 235)
+
+
+@pytest.mark.parametrize(("points", "respawns"), [(0, 1), (1000, 0)])
+def test_no_life_starts_from_points_won_in_a_fatal_jump(lesson, monkeypatch, points, respawns):
+    _, task, _ = lesson
+    kept, step = [], task.game.step
+    monkeypatch.setattr("joyride.explore.drills.RESPAWN_CHANCE", 1)
+    monkeypatch.setattr(Scout, "respawn", lambda _: kept.append("respawn"))
+    monkeypatch.setattr(
+        task.game, "step", lambda a: step(a) + points * (not task._tracker.position)
+    )
+    while not task.step(RIGHT)[1]:
+        pass
+    assert task._tracker.dying
+    assert len(kept) == respawns
