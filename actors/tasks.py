@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..envs.game import Game
 from ..envs.profiles import Profile
+from ..explore.trail import Tracker, Trail
 
 
 class Episode(NamedTuple):
@@ -49,30 +50,29 @@ class WholeGame:
     def __init__(
         self, game: Game, profile: Profile | None, report: Callable[[Episode], None]
     ) -> None:
-        self.game, self._profile, self._report = game, profile, report
+        self.game, self._report = game, report
+        self._tracker = Tracker(game, profile, enemies=False)
         self._begin()
 
     def _begin(self) -> None:
-        self._score, self._length, self._advanced_at = 0.0, 0, 0
+        self._advanced_at = 0  # the last step with points or a new room
         self._rooms: set[tuple[int, int]] = set()
 
     def restart(self) -> None:
         self.game.reset()
+        self._tracker.begin(Trail())
         self._begin()
 
     def step(self, action: Any) -> tuple[float, bool, bool]:
-        reward = self.game.step(action)
-        self._score += reward
-        self._length += 1
-        rooms = len(self._rooms)
-        if self._profile:
-            ram = self.game.ram()
-            self._rooms.add((self._profile.level(ram), self._profile.room(ram)))
+        reward, t, rooms = self.game.step(action), self._tracker, len(self._rooms)
+        t.note(reward)
+        if t.profile:
+            self._rooms.add((t.level, t.room))
         if reward > 0 or len(self._rooms) > rooms:
-            self._advanced_at = self._length
+            self._advanced_at = t.steps
         if not self._over():
             return reward, False, False
-        self._report(Episode(self._score, self._length, len(self._rooms) or None))
+        self._report(Episode(t.score, t.steps, len(self._rooms) or None))
         return reward, True, self.game.timed_out()
 
     def _over(self) -> bool:
@@ -95,16 +95,8 @@ class TrialGame(WholeGame):
     ) -> None:
         super().__init__(game, profile, report)
         self.temperature = temperature
-        self._bonus_steps = 0
 
     def _over(self) -> bool:
-        idle = self._length - self._advanced_at > self.PATIENCE
-        return self._farming() or idle or self.game.ended()
-
-    def _farming(self) -> bool:
-        """A bonus room whose timer has stopped pays without end, which is luck and not skill."""
-        if not self._profile:
-            return False
-        inside = self._profile.in_bonus_room(self.game.ram())
-        self._bonus_steps = self._bonus_steps + 1 if inside else 0
-        return self._bonus_steps > self._profile.bonus_limit
+        idle = self._tracker.steps - self._advanced_at > self.PATIENCE
+        # A bonus room whose timer has stopped pays without end, which is luck and not skill.
+        return idle or self._tracker.farming or self.game.ended()

@@ -1,5 +1,3 @@
-from itertools import count
-
 import pytest
 
 from joyride.actors.tasks import TrialGame
@@ -15,10 +13,10 @@ def test_a_trial_lasts_while_it_finds_rooms_but_not_in_an_endless_bonus(
     rooms, bonus, length, monkeypatch
 ):
     monkeypatch.setattr(TrialGame, "PATIENCE", 29)
-    profile, steps, games = Montezuma(), count(1), []
-    profile.room = lambda _: min(next(steps), rooms)
+    profile, games = Montezuma(), []
     profile.in_bonus_room, profile.bonus_limit = lambda _: bonus, 10
     trial = TrialGame(make_game(GameConfig("MontezumaRevenge"), 0), profile, games.append, 1)
+    profile.room = lambda _: min(trial._tracker.steps, rooms)
     trial.restart()
     while not trial.step(0)[1]:
         pass
