@@ -18,7 +18,7 @@ from .searching import Searching
 REPLAN_EVERY = 6000  # steps, plus a hundredth of those so far
 WORTH_CHANGING = 1.02  # times the worth of the route in hand
 ACTOR_SPEED, PRACTICE = 1000, 450  # steps of training: in a second, and for each of the route's
-GROWTH = 1.5  # times the length of a route that has been learned
+GROWTH = 1.5  # times the route in hand that the budget must still teach, for a search to go on
 LATEST_SEARCH = 0.6  # share of the budget after which a new route could no longer be learned
 
 
@@ -65,14 +65,19 @@ class GoExplore:
         self._learning.tick()
 
     def _choose_phase(self, spent: float) -> None:
-        share, c = self._setup.config.route.search_share, self._curriculum
+        share = self._setup.config.route.search_share
         if self._phase is self._searching:
             if spent >= self._search_until:
                 self._end_search(spent)
-        elif share and self._search_until + share < spent < LATEST_SEARCH and c.caught_up():
+        elif share and self._search_until + share < spent < LATEST_SEARCH and self._wants_more():
             self._setup.say("The policy has caught up with the route. Searching on.")
             self._search_until = spent + share / 2
             self._enter(self._searching)
+
+    def _wants_more(self) -> bool:
+        """A new route unteaches the old one where they part, so there must be time to learn it."""
+        c = self._curriculum
+        return self._learnable() > GROWTH * len(c.actions) and c.caught_up()
 
     def _enter(self, phase: Method) -> None:
         if phase is not self._phase:
@@ -96,9 +101,11 @@ class GoExplore:
         search, c = self._searching.search, self._curriculum
         if search.archive.best.trail.score <= 0:
             return  # there is nothing to teach yet
-        if (cell := search.worthiest(self._learnable())).trail.worth <= 0:
+        learnable = self._learnable()
+        if (cell := search.worthiest(learnable)).trail.worth <= 0:
             return
-        if cell.trail.worth > WORTH_CHANGING * c.worth:
+        better = cell.trail.worth > WORTH_CHANGING * c.worth and cell.trail.steps <= learnable
+        if better or not c.actions:
             self._set_route(cell.route.actions())
         self._setup.say(
             f"Training on a route that reaches {c.score:,.0f} in {len(c.actions):,} steps "
@@ -109,10 +116,9 @@ class GoExplore:
 
     def _learnable(self) -> float:
         """The steps of route that the rest of the budget can be expected to teach."""
-        setup, c = self._setup, self._curriculum
+        setup = self._setup
         speed = ACTOR_SPEED * setup.sizing.searchers * setup.ranks.size
-        affordable = speed * (setup.budget.seconds_left(speed) or 0) / PRACTICE
-        return max(affordable, GROWTH * len(c.actions) * c.caught_up())
+        return speed * (setup.budget.seconds_left(speed) or 0) / PRACTICE
 
     def _set_route(self, actions: bytes) -> None:
         game = make_exact_game(self._setup.config.game)

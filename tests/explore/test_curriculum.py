@@ -269,14 +269,31 @@ def test_where_the_route_has_ended_every_action_is_advised_and_none_is_paid(less
     assert task.hints.advice.max() < 0.2
 
 
-def test_a_policy_that_catches_up_sends_the_search_on(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(("practice", "searches_on"), [(1, True), (1000, False)])
+def test_a_policy_that_catches_up_sends_the_search_on_if_there_is_time_for_a_new_route(
+    tmp_path, monkeypatch, capsys, practice, searches_on
+):
+    monkeypatch.setattr("joyride.runtime.go_explore.PRACTICE", practice)
     monkeypatch.setattr(Curriculum, "caught_up", lambda _: True)
     monkeypatch.setattr("joyride.explore.search.JOB_SIZE", 4)
     options = TINY | {"single_process": True, "search_share": 0.05, "rollout": 10}
     joyride.train(game="Asterix", method="go-explore", steps="3k", run_dir=tmp_path, **options)
-    before, after = capsys.readouterr().out.split("Searching on.", 1)
+    before, _, after = capsys.readouterr().out.partition("Searching on.")
     assert "Training on a route" in before
-    assert "Training on a route" in after
+    assert ("Training on a route" in after) == searches_on
+
+
+@pytest.mark.parametrize(("practice", "routes"), [(1, 2), (1000, 1)])
+def test_a_resumed_run_changes_route_only_if_there_is_time(tmp_path, monkeypatch, practice, routes):
+    options = TINY | {"single_process": True, "run_dir": tmp_path}
+    joyride.train(game="Alien", method="go-explore", steps=100, **options)
+    taught, set_route = [], Curriculum.set_route
+    monkeypatch.setattr(Curriculum, "set_route", lambda *a: taught.append(a) or set_route(*a))
+    monkeypatch.setattr("joyride.runtime.go_explore.WORTH_CHANGING", 0)
+    monkeypatch.setattr("joyride.runtime.go_explore.PRACTICE", practice)
+    steps = summary(tmp_path)["steps"] + 300
+    joyride.train(resume=True, run_dir=tmp_path, steps=steps)
+    assert len(taught) == routes
 
 
 def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):
