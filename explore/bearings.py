@@ -38,14 +38,18 @@ def with_bearings(locator: Locator, game: Game, actions: bytes) -> Locator:
 
 
 def _fleeting(locator: Locator, route: Iterable[Tracker]) -> frozenset[int]:
-    """Stages of a room that is entered just before points from the last one are counted."""
+    """Stages of a room that is entered just before points from the last one are counted.
+
+    One that the route also stays in, on its way out, is a real stage.
+    """
     marks = ((here.stage, t.points) for t in route if (here := locator.locate(t)))
     runs = [(*mark, len(list(steps))) for mark, steps in groupby(marks)]
-    return frozenset(
+    brief = frozenset(
         stage
         for before, (stage, points, steps), after in zip(runs, runs[1:], runs[2:], strict=False)
         if steps <= LATE_SCORE and before[1] == points < after[1]
     )
+    return brief - {stage for stage, _, steps in runs if steps > LATE_SCORE}
 
 
 def room_byte(route: Iterable[Tracker]) -> int | None:

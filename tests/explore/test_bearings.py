@@ -1,4 +1,5 @@
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from joyride.actors.route_task import RouteTask
 from joyride.config import GameConfig, LearnerConfig, RouteConfig
 from joyride.envs import make_exact_game
-from joyride.explore.bearings import place_bytes, room_byte
+from joyride.explore.bearings import _fleeting, place_bytes, room_byte
 from joyride.explore.cells import PixelCells
 from joyride.explore.curriculum import Curriculum
 from joyride.explore.guide import Guide
@@ -46,6 +47,13 @@ def test_places_that_look_alike_are_told_apart_without_a_profile():
     curriculum = Curriculum(Locator(PixelCells(1, 1, 2)), np.ones(18, np.float32))
     curriculum.set_route(make_exact_game(rules), None, bytes([right]) * 100)
     assert curriculum.plan().distances.max() > 80
+
+
+@pytest.mark.parametrize(("rooms", "fleeting"), [("aaacccb", {"b"}), ("aaabbbcccb", set())])
+def test_a_room_that_is_crossed_on_the_way_out_is_not_fleeting(rooms, fleeting):
+    route = [SimpleNamespace(stage=room, points=0) for room in rooms]
+    route.append(SimpleNamespace(stage="b, with points", points=100))
+    assert _fleeting(SimpleNamespace(locate=lambda step: step), route) == fleeting
 
 
 def paying(room, x):
