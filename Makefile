@@ -1,7 +1,10 @@
 GAME ?= MontezumaRevenge
 ARGS ?= --time 45m
 PYTHON ?= python3
+VERSION := $(shell cat .python-version)
 BIN := $(CURDIR)/.venv/bin
+UV := $(CURDIR)/.uv/bin/uv
+INSTALL := "$(UV)" pip install -q --python "$(BIN)/python"
 
 .PHONY: install train play test lint
 
@@ -17,15 +20,25 @@ test: .venv/requirements-dev.done
 	"$(BIN)/python" -m pytest -q -n 2
 
 # mypy and import-linter need the package as it is installed, under one name.
-lint: .venv/requirements-dev.done
+lint: .venv/requirements-dev.done | .uv/bin/uv
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	rm -rf .venv/built
-	"$(BIN)/pip" install -q --no-deps --target .venv/built .
+	$(INSTALL) --no-deps --no-cache --target .venv/built .
 	cd .venv/built && "$(BIN)/mypy" --config-file ../../pyproject.toml --cache-dir ../mypy -p joyride
 	cd .venv/built && "$(BIN)/lint-imports" --no-cache ../../pyproject.toml
 
-.venv/%.done: %.txt requirements.txt
-	test -d .venv || $(PYTHON) -m venv .venv
-	"$(BIN)/pip" install -q -r $<
+.venv/requirements.done .venv/requirements-dev.done: .venv/%.done: %.txt requirements.txt .venv/python-$(VERSION) | .uv/bin/uv
+	@echo "Installing $<. The first time, this takes a minute or more."
+	$(INSTALL) --only-binary :all: --compile-bytecode -r $<
 	touch $@
+
+# uv finds the interpreter or fetches it. An environment of another version is replaced.
+.venv/python-$(VERSION): | .uv/bin/uv
+	"$(UV)" venv -q --clear --seed --no-project --python $(VERSION) .venv
+	touch $@
+
+# From the root folder, where pyenv does not ask for a version that it may not have.
+.uv/bin/uv:
+	cd / && $(PYTHON) -m pip install -q --only-binary :all: --upgrade --target "$(CURDIR)/.uv" uv==0.14.0 \
+	    || { $(PYTHON) -m venv "$(CURDIR)/.uv" && "$(CURDIR)/.uv/bin/pip" install -q uv==0.14.0; }

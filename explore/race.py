@@ -4,17 +4,14 @@ import heapq
 import itertools
 import random
 from collections.abc import Callable
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 
 class Entrant(Protocol):
     ticket: int  # its valid entry in a race; 0 takes it out
 
 
-E = TypeVar("E", bound=Entrant)
-
-
-class Race(Generic[E]):
+class Race[E: Entrant]:
     """Draws in proportion to weights that may fall at any time without notice.
 
     Each entrant waits for an exponential time at the rate of its weight, and the first due wins.

@@ -1,8 +1,7 @@
 """Emulator states, packed small, and a check that they restore exactly."""
 
 import random
-
-import zstandard
+from compression import zstd
 
 from ..envs.game import Game
 
@@ -12,13 +11,14 @@ class StateCodec:
 
     def __init__(self, first: bytes) -> None:
         self.first = first
-        known = zstandard.ZstdCompressionDict(first, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
-        self._compress = zstandard.ZstdCompressor(dict_data=known).compress
-        self.unpack = zstandard.ZstdDecompressor(dict_data=known).decompress
+        self._dictionary = zstd.ZstdDict(first, is_raw=True).as_digested_dict
+        self._compressor = zstd.ZstdCompressor(zstd_dict=self._dictionary)
 
     def pack(self, state: bytes) -> bytes:
-        # A copy, because zstandard's result keeps a buffer as large as its input.
-        return bytes(memoryview(self._compress(state)))
+        return self._compressor.compress(state, zstd.ZstdCompressor.FLUSH_FRAME)
+
+    def unpack(self, packed: bytes) -> bytes:
+        return zstd.decompress(packed, self._dictionary)
 
 
 def restores_exactly(game: Game, other: Game, legs: int = 30, steps: int = 25) -> bool:
