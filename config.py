@@ -25,6 +25,7 @@ class GameConfig:
     frame_stack: int = setting(4, "observations that the policy sees at once", 1, 16)
     frame_skip: int = setting(4, "frames per step; the last two are max-pooled", 1, 60)
     colour: bool = setting(False, "observe in RGB instead of gray")
+    flatten: bool = setting(False, "take a Gymnasium observation as a vector, even a picture")
     sticky: float = setting(0.25, "chance per frame that the previous action repeats", 0, 0.99)
     full_actions: bool = setting(False, "use all 18 actions instead of the game's minimal set")
     mode: int | None = setting(None, "the cartridge's game mode", 0, 255)
@@ -45,7 +46,7 @@ class RunConfig:
     steps: int | None = setting(None, "budget in steps, like 2M; 10M with no --time", 1, 10**13)
     time: Seconds | None = setting(None, "budget in time, like 90s, 10m or 1h30m", 1, 10**8)
     seed: int = setting(0, "root of every random stream", 0, 2**31)
-    device: Literal["auto", "cpu", "cuda", "mps"] = setting("auto", "auto is CUDA if there is one")
+    device: Literal["auto", "cpu", "cuda"] = setting("auto", "auto is CUDA if there is one")
     precision: Literal["auto", "float32", "bfloat16"] = setting(
         "auto", "of the network's body; auto times both at start-up"
     )
@@ -220,12 +221,15 @@ class PlayConfig:
     max_frames: int | None = setting(None, "frames after which a game is cut", 100, 10**8)
     json: bool = setting(False, "print the scores as JSON")
     export: str | None = setting(None, "write the policy to this .pt2 file and exit")
+    overwrite: bool = setting(False, "let --record and --export replace a file that exists")
     route: bool = setting(False, "replay the search's best route instead of the policy")
     policy: Names = setting((), "NAME=CHECKPOINT: one of several policies to switch between")
     script: str | None = setting(None, "a file that says which policy or actions play when")
     allow: Names = setting((), "a module of yours that a checkpoint may import")
 
 
+# Settings of a game that change what a score means, but not what a policy can play.
+PROTOCOL = ("sticky", "noops", "max_frames")
 DEFAULT_STEPS = 10_000_000
 SCORED_EPISODES = 30
 SEARCHED_GAMES: tuple[str, ...] = ("MontezumaRevenge", "Pitfall", "PrivateEye")

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..config import Config
+from ..config import Config, GameConfig
 from ..envs import make_exact_game, make_game
-from ..envs.game import Game, Pixels
+from ..envs.game import Game, Pixels, RenderError
 from ..envs.profiles import profile_for
 from ..explore.guide import Course, Guide, Plan
 from ..explore.merits import MeritTable
@@ -20,7 +20,7 @@ from . import wire
 from .buffers import Pool, SharedArray
 from .group import Group
 from .route_task import RouteTask
-from .tasks import Task, TrialGame, WholeGame
+from .tasks import Episode, Task, TrialGame, WholeGame
 
 GROUPS = 2
 HEARTBEAT = 0.5  # seconds
@@ -55,6 +55,13 @@ class Clip(NamedTuple):
     screens: list[Pixels]
 
 
+class Finished(NamedTuple):
+    """Event: a whole game is over."""
+
+    episode: Episode
+    version: int  # of the weights that chose its last action
+
+
 class Explored(NamedTuple):
     rollouts: list[Rollout]
 
@@ -77,19 +84,36 @@ class Actor:
         self._explorer: Explorer | None = None
         self._clip: list[Pixels] = []
         self._clip_steps = 0
+        self._games: list[Game] = []
+        self._stepping: Group | None = None
+        self._drawable, self._next_beat = True, 0.0
+
+    def beat(self) -> None:
+        """Show that this actor is not frozen."""
+        if (now := time.monotonic()) > self._next_beat:
+            self._next_beat = now + HEARTBEAT
+            self._report(None)
+
+    def close(self) -> None:
+        while self._games:
+            self._games.pop().close()
 
     def play(self) -> None:
         """Step each group whose answer has come, and ask about its next observation."""
         for number, slot, t in wire.receive(self.answers):
-            group = self._groups[number]
+            group = self._stepping = self._groups[number]
             if t == wire.EMPTY:
                 group.begin(slot)
             else:
                 group.step(t)
             wire.send(self._requests, number, slot, t + 1)
-            if number == 0:
-                self._show([task.game for task in group.tasks])
-                self._film(group.tasks[0].game)
+            if number == 0 and self._drawable:
+                try:
+                    self._show([task.game for task in group.tasks])
+                    self._film(group.tasks[0].game)
+                except RenderError as error:
+                    self._drawable = False
+                    self._report(error)
 
     def obey(self, command: object) -> None:
         match command:
@@ -110,31 +134,37 @@ class Actor:
         rngs = [np.random.default_rng(seed) for seed in self._seeds.spawn(pool.games)]
         first = len(self._groups) * pool.games
         tasks = [self._make_task(n, int(rng.integers(2**31))) for n, rng in enumerate(rngs, first)]
-        self._groups.append(Group(tasks, rngs, pool))
+        self._groups.append(Group(tasks, rngs, pool, self.beat))
         wire.send(self._requests, len(self._groups) - 1, wire.NO_SLOT, 0)
 
     def _make_task(self, number: int, seed: int) -> Task:
-        self._report(None)  # loading many games takes long enough to look frozen
+        self.beat()
         config, profile = self._config, self._profile
         if config.run.method != "go-explore":
-            return WholeGame(make_game(config.game, seed), profile, self._report)
-        if number < config.route.trial_games:
-            game = make_game(config.game, seed)
-            return TrialGame(game, profile, self._report, config.learner.temperature)
-        game = make_game(replace(config.game, noops=max(config.game.noops, LATE_START)), seed)
+            return WholeGame(self._make_game(config.game, seed), profile, self._finish)
+        if number < min(config.route.trial_games, config.workers.group_size):  # half at most
+            game = self._make_game(config.game, seed)
+            return TrialGame(game, profile, self._finish, config.learner.temperature)
+        game = self._make_game(replace(config.game, noops=max(config.game.noops, LATE_START)), seed)
         return RouteTask(game, profile, self._guide, config.route, config.learner, seed)
+
+    def _make_game(self, rules: GameConfig, seed: int) -> Game:
+        self._games.append(make_game(rules, seed))
+        return self._games[-1]
+
+    def _finish(self, episode: Episode) -> None:
+        assert self._stepping
+        self._report(Finished(episode, self._stepping.version))
 
     def _explore(self, job: Job) -> None:
         if not self._explorer:
             assert self._brief.merits
             game = make_exact_game(self._config.game)
             self._explorer = Explorer(game, self._profile, self._config.search, self._brief.merits)
-        rollouts, beat = [], time.monotonic()
+        rollouts = []
         for rollout in self._explorer.run(job):
             rollouts.append(rollout)
-            if time.monotonic() - beat > HEARTBEAT:  # a slow game's job would look frozen
-                beat = time.monotonic()
-                self._report(None)
+            self.beat()
         self._report(Explored(rollouts))
         self._show([self._explorer.game])
 

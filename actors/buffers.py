@@ -34,6 +34,7 @@ class Unrolls(NamedTuple):
     memory: NDArray[np.float32]  # [T + 1, B, S], the network's state before each observation
     actions: NDArray[Any]  # [T, B] choices, or [T, B, D] numbers
     log_probs: NDArray[np.float32]  # [T, B], of those actions when they were sampled
+    temperatures: NDArray[np.float32]  # [T, B, 1] at which they were; [T, B, 0] if always 1
     rewards: NDArray[np.float32]  # [T, B]
     terminals: NDArray[np.bool_]  # [T, B], the episode ended and nothing more can be earned
     lives_lost: NDArray[np.bool_]  # [T, B]
@@ -80,6 +81,7 @@ class Layout(NamedTuple):
     streams: int = 1  # K
     memory: int = 0  # S
     filmed: bool = False
+    tempered: bool = False
 
     def arrays(self, spec: Spec) -> dict[str, tuple[tuple[int, ...], DTypeLike]]:
         """The shape and type of each array of one slot."""
@@ -94,6 +96,7 @@ class Layout(NamedTuple):
             "memory": ((*observed, self.memory), np.float32),
             "actions": (by_action, np.float32) if spec.continuous else (acted, np.int64),
             "log_probs": (acted, np.float32),
+            "temperatures": ((*acted, int(self.tempered)), np.float32),
             "rewards": (acted, np.float32),
             "terminals": (acted, np.bool_),
             "lives_lost": (acted, np.bool_),

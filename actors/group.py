@@ -1,12 +1,13 @@
 """A group of games that step together and fill one slot at a time."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from ..envs.compiled import compiled
 from .buffers import Pool
 from .tasks import Task
 
@@ -14,9 +15,18 @@ Doubles = NDArray[np.float64]
 
 
 class Group:
-    def __init__(self, tasks: list[Task], rngs: list[np.random.Generator], pool: Pool) -> None:
-        self.tasks, self._rngs, self._pool = tasks, rngs, pool
+    def __init__(
+        self,
+        tasks: list[Task],
+        rngs: list[np.random.Generator],
+        pool: Pool,
+        beat: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`beat` is called between games, which together can be slow enough to look frozen."""
+        self.tasks, self._rngs, self._pool, self._beat = tasks, rngs, pool, beat
+        self.version = 0  # of the weights that chose the latest actions
         for task in tasks:
+            beat()
             task.restart()
         frames = np.stack([task.game.frame for task in tasks])
         self._stacks = frames[:, None].repeat(pool.spec.stack, axis=1)
@@ -36,11 +46,13 @@ class Group:
     def step(self, t: int) -> None:
         """Act on the probabilities for observation t, and write observation t + 1."""
         u = self._unrolls
+        self.version = int(u.versions[t, 0])
         if self._pool.spec.continuous:
             u.actions[t], u.log_probs[t] = sample_numbers(self._probs, self._draws[t])
         else:
             temperatures = np.array([task.temperature for task in self.tasks])
             u.actions[t], u.log_probs[t] = sample(self._probs, temperatures, self._draws[t])
+            u.temperatures[t] = temperatures[:, None]
         outcomes = [self._step_game(t, i, action) for i, action in enumerate(u.actions[t].tolist())]
         rewards, terminals, lives_lost, valid, restarted = zip(*outcomes, strict=True)
         u.rewards[t], u.terminals[t] = rewards, terminals
@@ -54,6 +66,7 @@ class Group:
     def _step_game(self, t: int, i: int, action: Any) -> tuple[float, bool, bool, bool, bool]:
         """Returns (reward, terminal, life lost, valid, restarted)."""
         task, u = self.tasks[i], self._unrolls
+        self._beat()
         if self._cut[i]:
             # The final observation has had its value taken. This masked step leads to the next.
             self._cut[i] = False
@@ -69,19 +82,20 @@ class Group:
         return reward, terminal, life_lost, task.learned_from, terminal
 
 
-@numba.njit(cache=True)
+@compiled
 def sample(
     probs: NDArray[np.float32], temperatures: Doubles, draws: Doubles
 ) -> tuple[NDArray[np.int64], Doubles]:
-    """Actions from [B, A] probabilities, [B] temperatures and [B] draws in [0, 1).
-
-    Their log-probabilities are the policy's own: ratios start from 1 at any temperature.
-    """
+    """Actions and log-probabilities, from [B, A] probabilities, [B] temperatures and draws."""
     actions, log_probs = np.empty(len(probs), np.int64), np.empty(len(probs))
     for i in range(len(probs)):
-        totals = (probs[i] ** (1 / temperatures[i])).cumsum()
+        weights = probs[i] ** (1 / temperatures[i])
+        totals = weights.cumsum()
         actions[i] = (totals[:-1] <= draws[i] * totals[-1]).sum()
-        log_probs[i] = np.log(probs[i, actions[i]])
+        if temperatures[i] == 1:
+            log_probs[i] = np.log(probs[i, actions[i]])
+        else:
+            log_probs[i] = np.log(weights[actions[i]] / totals[-1])
     return actions, log_probs
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import selectors
-import time
+import signal
 import traceback
 from multiprocessing.connection import Connection
 from typing import NamedTuple
@@ -11,44 +11,54 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
+from ..config import UserError
+from ..envs import seeded_globals
 from .actor import HEARTBEAT, Actor, Brief
+from .signals import exit_only_on_sigterm
 
 
 class Crash(NamedTuple):
+    """Event: the actor has raised an exception, and is about to exit."""
+
     traceback: str
 
 
 def run_actor(
     index: int,
-    core: int | None,
+    cores: list[int] | None,
+    environment: dict[str, str],
     seeds: np.random.SeedSequence,
     brief: Brief,
     pipes: tuple[Connection, Connection],
     control: Connection,
 ) -> None:
-    """Serve until the main process is gone. It starts actors with Ctrl-C blocked."""
+    """Serve until SIGTERM, or until the main process is gone."""
+    os.setpgid(0, 0)  # so that any process that a game starts can be ended with the actor
+    os.environ.update(environment)  # the fork server may be older than this run
+    if cores:
+        psutil.Process().cpu_affinity(cores)
+    os.nice(5)  # on a shared core the predictor and the trainer go first: every actor waits on them
+    actor = Actor(index, seeds, brief, pipes, control.send)
     try:
-        if core is not None:
-            psutil.Process().cpu_affinity([core])
-        # On a shared core the predictor and the trainer go first: every actor waits on them.
-        os.nice(5)
-        _serve(Actor(index, seeds, brief, pipes, control.send), control)
-    except (EOFError, ConnectionError):
-        pass
-    except Exception:
+        exit_only_on_sigterm()
+        with seeded_globals(int(seeds.generate_state(1)[0])):
+            _serve(actor, control)
+    except Exception as error:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        # If it was a pipe to the main process that failed, this one fails too, and nothing is said.
         with contextlib.suppress(ConnectionError):
-            control.send(Crash(traceback.format_exc()))
-        raise SystemExit(1) from None
+            refused = isinstance(error, UserError)
+            control.send(UserError(str(error)) if refused else Crash(traceback.format_exc()))
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        actor.close()
 
 
 def _serve(actor: Actor, control: Connection) -> None:
     selector = selectors.DefaultSelector()
     selector.register(actor.answers, selectors.EVENT_READ, actor.play)
     selector.register(control, selectors.EVENT_READ, lambda: actor.obey(control.recv()))
-    beat = 0.0
     while True:
         for key, _ in selector.select(HEARTBEAT):
             key.data()
-        if time.monotonic() - beat > HEARTBEAT:
-            beat = time.monotonic()
-            control.send(None)
+        actor.beat()

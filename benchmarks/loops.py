@@ -77,8 +77,12 @@ def run(options: Options) -> None:
         pipes[listen] = ask
     actors = multiprocessing.get_context("spawn").Process(target=echo, args=(pipes,), daemon=True)
     actors.start()
-    network, record, chain = NoNetwork(pool), Meter().record, Chain({"clip": Clip(1)}, False, {})
-    trainer = Trainer(exchange, pool, network, chain, CONFIG, lambda: 0, record)
+    network, record, chain = (
+        NoNetwork(pool),
+        Meter().record,
+        Chain({"clip": Clip(1)}, False, {}, NoNetwork.device),
+    )
+    trainer = Trainer(exchange, pool, network, chain, CONFIG, lambda: 0, record, lambda: None)
     crews = [
         Crew("", [worker], 1) for worker in (Predictor(exchange, pool, network, record), trainer)
     ]

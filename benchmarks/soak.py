@@ -70,12 +70,10 @@ class Soak:
                 steps, advanced = now, time.monotonic()
             assert time.monotonic() - advanced < LONGEST_SILENCE, "the run hangs"
             with contextlib.suppress(psutil.Error, IndexError):
-                seen.update(children := main.children())
+                seen.update(children := main.children(recursive=True))
                 memory += [main.memory_info().rss / 2**20] * (steps != first)
                 if time.monotonic() > due:
-                    self._rng.choice(
-                        [c for c in children if "spawn_main" in str(c.cmdline())]
-                    ).kill()
+                    self._rng.choice([c for c in children if c.ppid() != main.pid]).kill()
                     self.actor_kills += 1
                     due = time.monotonic() + self._rng.uniform(0.3, 1.7) * ACTOR_KILL_EVERY
         if half := len(memory) // 2:

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Callable
+from typing import Any
 
 import ale_py
 import numpy as np
 from ale_py import roms
 
 from ..config import GameConfig, UserError
-from .frames import FrameMaker
+from .frames import FrameMaker, observe_screen
 from .game import Pixels, Spec
 from .names import rom_ids
 
@@ -93,6 +94,12 @@ class Atari:
             reward += act(button)
         return reward
 
+    def observe(self, observation: Any) -> None:
+        observe_screen(observation, self.frame)
+
+    def native(self, action: int) -> int:
+        return action
+
     def ended(self) -> bool:
         return self._ale.game_over()
 
@@ -118,3 +125,6 @@ class Atari:
 
     def restore(self, state: bytes) -> None:
         self._ale.restoreState(ale_py.ALEState(state))
+
+    def close(self) -> None:
+        pass

@@ -6,11 +6,11 @@ The result is what max-pooling two screens and OpenCV's `INTER_AREA` give.
 from collections.abc import Callable
 from functools import cache
 
-import numba
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
+from .compiled import compiled
 from .game import Pixels
 
 Taps = tuple[NDArray[np.uint32], NDArray[np.float32]]
@@ -24,6 +24,14 @@ def shrink(picture: Pixels, frame: Pixels) -> None:
     image = Image.fromarray(picture).convert("L" if len(frame) == 1 else "RGB")
     small = np.asarray(image.resize(frame.shape[:0:-1], Image.Resampling.BOX))
     frame[:] = small.reshape(*frame.shape[1:], -1).transpose(2, 0, 1)
+
+
+def observe_screen(screen: ArrayLike, frame: Pixels) -> None:
+    """Fill a frame from an emulator's screen that a user has passed in."""
+    picture = np.asarray(screen)
+    if picture.dtype != np.uint8 or picture.ndim < 2 or picture.shape[2:] not in ((), (3,)):
+        raise ValueError(f"{picture.dtype} {picture.shape} is not a screen")
+    shrink(picture, frame)
 
 
 @cache
@@ -67,7 +75,7 @@ class FrameMaker:
         )
 
 
-@numba.njit(cache=True)
+@compiled
 def _copy_changes(
     new: Pixels, screens: Pixels, which: int, changed: Masks, palette: NDArray[np.int16]
 ) -> bool:
@@ -87,7 +95,7 @@ def _copy_changes(
     return unknown
 
 
-@numba.njit(cache=True)
+@compiled
 def _pool_and_resize(
     screens: Pixels,
     changed: Masks,

@@ -6,7 +6,13 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from ..config import UserError
+
 Pixels = NDArray[np.uint8]
+
+
+class RenderError(UserError):
+    """A game that plays, but cannot be drawn."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,12 @@ class Game(Protocol):
     def advance(self, action: int) -> float:
         """Play one step without observing it."""
 
+    def observe(self, observation: Any) -> None:
+        """Set `frame` from an observation as the game's own environment gives it."""
+
+    def native(self, action: Any) -> Any:
+        """An action as the game's own environment takes it."""
+
     def ended(self) -> bool:
         """Whether the game is over or has reached its frame cap."""
 
@@ -74,3 +86,5 @@ class Game(Protocol):
 
     def restore(self, state: bytes) -> None:
         """Return to a saved state. Frames and screens are stale until the next step."""
+
+    def close(self) -> None: ...

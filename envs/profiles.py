@@ -11,7 +11,8 @@ class Profile(ABC):
     """Reads a game of rooms. A new one is a subclass and a line in `PROFILES`."""
 
     actions: tuple[str, ...] = ()  # if some are enough to play with, their names
-    bonus_limit = 0  # most steps that one stay in a bonus room may last
+    bonus_limit = 0  # most steps of four frames that one stay in a bonus room may last
+    frame_skip = 4  # the run's, set when the profile is made
 
     @abstractmethod
     def room(self, ram: memoryview) -> int: ...
@@ -38,6 +39,9 @@ class Profile(ABC):
     def in_bonus_room(self, ram: memoryview) -> bool:
         """Whether the player is where points keep coming until a timer ends."""
         return False
+
+    def overstayed(self, steps: int) -> bool:
+        return steps * self.frame_skip > 4 * self.bonus_limit
 
     def beat(self, ram: memoryview) -> int | None:
         """In a room where things come and go by the clock, the part of its cycle.
@@ -96,11 +100,14 @@ class Montezuma(Profile):
     def beat(self, ram: memoryview) -> int | None:
         if ram[3] not in self.TIMED_ROOMS:
             return None
-        step = self.clock(ram)  # gates and floors are away for the first nine
-        return min(step, 3) if step < 9 else 4 + min(step - 9, 3)
+        tick = self._frame(ram) // 4  # gates and floors are away for the first nine
+        return min(tick, 3) if tick < 9 else 4 + min(tick - 9, 3)
 
     def clock(self, ram: memoryview) -> int:
-        return (ram[0] - 3) % 128 // 4
+        return self._frame(ram) // self.frame_skip
+
+    def _frame(self, ram: memoryview) -> int:
+        return (ram[0] - 3) % 128
 
     def enemy(self, ram: memoryview) -> tuple[int, int]:
         if ram[3] in self.ROLLING_SKULLS:
@@ -144,16 +151,19 @@ class Pitfall(Profile):
     def beat(self, ram: memoryview) -> int | None:
         if ram[20] in self.HOLES or self._underground(ram):
             return None
-        step = self.clock(ram)
+        tick = self._frame(ram) // 4
         if self._has_vine(ram):
-            return step // 2
+            return tick // 2
         if ram[20] == self.CROCODILES:  # jaws are open for the first half
-            return 4 * (step // 32) + min(step % 32, 3)
-        step = (step - 43) % 64  # the pit opens from 0 and shuts from 22, in five steps each
-        return min(step, 7 if step < 22 else 29)
+            return 4 * (tick // 32) + min(tick % 32, 3)
+        tick = (tick - 43) % 64  # the pit opens from 0 and shuts from 22, in five ticks each
+        return min(tick, 7 if tick < 22 else 29)
 
     def clock(self, ram: memoryview) -> int:
-        return ram[94 if self._has_vine(ram) else 83] // 4
+        return self._frame(ram) // self.frame_skip
+
+    def _frame(self, ram: memoryview) -> int:
+        return ram[94 if self._has_vine(ram) else 83]
 
     def enemy(self, ram: memoryview) -> tuple[int, int] | None:
         scorpion = self._underground(ram) and ram[20] not in self.HOLES
@@ -170,13 +180,14 @@ class Pitfall(Profile):
         return column, row
 
 
-PROFILES: dict[str, Profile] = {"MontezumaRevenge": Montezuma(), "Pitfall": Pitfall()}
+PROFILES: dict[str, type[Profile]] = {"MontezumaRevenge": Montezuma, "Pitfall": Pitfall}
 
 
 def profile_for(config: GameConfig) -> Profile | None:
-    if not config.profile:
-        return PROFILES.get(config.game)
-    profile = load_named(config.profile)()
-    if not isinstance(profile, Profile):
+    kind = load_named(config.profile) if config.profile else PROFILES.get(config.game)
+    if kind is None:
+        return None
+    if not isinstance(profile := kind(), Profile):
         raise UserError(f"profile: {config.profile} is not a subclass of Profile.")
+    profile.frame_skip = config.frame_skip
     return profile

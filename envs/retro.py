@@ -8,15 +8,15 @@ import hashlib
 import random
 import re
 import struct
+from compression import zstd
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
-import zstandard
 from PIL import Image
 
 from ..config import GameConfig, UserError
-from .frames import shrink
+from .frames import observe_screen, shrink
 from .game import Pixels, Spec
 
 try:
@@ -151,6 +151,12 @@ class Retro:
         self._over: bool = env.data.is_done()
         self._lives: int = env.data.lookup_all().get("lives", 0)
 
+    def observe(self, observation: Any) -> None:
+        observe_screen(observation, self.frame)
+
+    def native(self, action: int) -> Any:
+        return self._masks[action].astype(np.int8)
+
     def ended(self) -> bool:
         return self._over or self.timed_out()
 
@@ -172,13 +178,16 @@ class Retro:
 
     def save(self) -> bytes:
         state = self._console().state()
-        return HEADER.pack(self._frames) + zstandard.compress(state, 1)
+        return HEADER.pack(self._frames) + zstd.compress(state, 1)
 
     def restore(self, state: bytes) -> None:
         console = self._console()
-        console.load(zstandard.decompress(state[HEADER.size :]))
+        console.load(zstd.decompress(state[HEADER.size :]))
         (self._frames,) = HEADER.unpack_from(state)
         self._read(console.env)
+
+    def close(self) -> None:
+        """The process keeps its emulator for the next game."""
 
 
 def _combinations(given: str | None, buttons: list[str | None]) -> list[list[str]]:

@@ -4,9 +4,9 @@ import hashlib
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-import numba
 import numpy as np
 
+from ..envs.compiled import compiled
 from ..envs.game import Pixels
 from .sights import Buckets, Sights, scene_of, squares_of
 from .trail import Tracker
@@ -113,7 +113,7 @@ class PixelCells:
         return PixelCells(width, height, min(256, max(2, round(self.depth * 2 ** (notches / 2)))))
 
 
-@numba.njit(cache=True)
+@compiled
 def _shrink(gray: Pixels, height: int, width: int, depth: int) -> Pixels:
     rows, columns = gray.shape
     small = np.empty((height, width), np.uint8)

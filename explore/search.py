@@ -15,7 +15,7 @@ from .cells import Cells, PixelCells, RamCells
 from .merits import MeritTable
 from .refit import Refit
 from .rollouts import Job, Rollout, Visit, visit_here
-from .routes import Route
+from .routes import Route, follow
 from .selection import make_selection
 from .sights import Sights
 from .states import StateCodec, restores_exactly
@@ -47,7 +47,7 @@ class Search:
         for_policy: bool = False,
     ) -> None:
         self.profile = profile_for(rules)
-        self._config, self._for_policy = config, for_policy
+        self._rules, self._config, self._for_policy = rules, config, for_policy
         self._game = make_exact_game(rules)
         self._codec = StateCodec(self._game.save())
         self._verifier = Verifier(lambda: make_exact_game(rules), self.profile)
@@ -61,11 +61,22 @@ class Search:
         self._refit = Refit(first_size, counters.get("notches", 0))
         self._rng = random.Random(f"{seed} {self.steps}")
         root = self._root(merits.sights)  # also has numba compile here, and not in every actor
-        cells = self._load(stored) if stored else [root]
+        cells = self._load(counters) if "cells" in counters else [root]
         selection = make_selection(config, self._rng, merits.sights)
         self.archive = Archive(cells, selection, merits, config.max_cells)
-        if stored:
-            self._verifier.finish(Route(None, bytes(stored["route"])))
+        self.offer(bytes(counters.get("route", ())))
+
+    def offer(self, actions: bytes) -> None:
+        """Take in a route that the archive may lack, with the cells along it."""
+        self._verifier.finish(Route(None, actions))
+        if self.best.score <= self.archive.best.trail.score:
+            return
+        route, sights = Route(), Sights()
+        for tracker in follow(make_exact_game(self._rules), self.profile, self.best.actions):
+            route = Route(route, self.best.actions[tracker.steps - 1 : tracker.steps])
+            key, scene, _ = self.cells.look(tracker, sights)
+            if key is not None and not self.cells.dying(tracker):
+                self.archive.adopt(visit_here(key, scene, tracker, self.cells, self._codec), route)
 
     @property
     def cells(self) -> Cells:

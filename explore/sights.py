@@ -6,11 +6,11 @@ the few states that show a new sight are the ones where something new has happen
 
 from multiprocessing.sharedctypes import RawArray
 
-import numba
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
+from ..envs.compiled import compiled
 from ..envs.game import Pixels
 
 Buckets = NDArray[np.uint32]
@@ -51,7 +51,7 @@ class Sights:
         np.frombuffer(self._times, np.uint32)[sights] = 0
 
 
-@numba.njit(cache=True)
+@compiled
 def squares_of(gray: Pixels) -> Squares:
     rows, columns = gray.shape[0] // SQUARE, gray.shape[1] // SQUARE
     squares = np.zeros((rows, columns), np.uint64)
@@ -61,7 +61,7 @@ def squares_of(gray: Pixels) -> Squares:
     return squares
 
 
-@numba.njit(cache=True)
+@compiled
 def scene_of(squares: Squares) -> int:
     """An even number for the grays that a screen holds, and for where the widespread ones lie.
 
@@ -81,7 +81,7 @@ def scene_of(squares: Squares) -> int:
     return np.int64(scene >> np.uint64(2)) * 2  # type: ignore[return-value]
 
 
-@numba.njit(cache=True)
+@compiled
 def _sights(squares: Squares, setting: int) -> Buckets:
     sights, count = np.empty(squares.size * 16, np.uint32), 0
     for square, grays in enumerate(squares.flat):
@@ -92,7 +92,7 @@ def _sights(squares: Squares, setting: int) -> Buckets:
     return sights[:count]
 
 
-@numba.njit(cache=True)
+@compiled
 def _new_sights(
     squares: Squares, setting: int, scores: NDArray[np.float64], score: float
 ) -> Buckets:
@@ -100,7 +100,7 @@ def _new_sights(
     return sights[scores[sights] < score]
 
 
-@numba.njit(cache=True)
+@compiled
 def _mix(bits: np.uint64) -> np.uint64:
     bits = (bits ^ bits >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
     return bits ^ bits >> np.uint64(29)

@@ -75,7 +75,7 @@ class Tracker:
             self._doubt_position(room, last)
             self.dying |= profile.dying(ram)
             self.bonus_steps = self.bonus_steps + 1 if profile.in_bonus_room(ram) else 0
-            self.farming = self.bonus_steps > profile.bonus_limit
+            self.farming = profile.overstayed(self.bonus_steps)
             if self.level != level:
                 self.finds = 0
             elif self.items.bit_count() > items.bit_count():

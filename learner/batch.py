@@ -1,7 +1,7 @@
 """A batch on its way to the optimizer: its targets, and its division into minibatches."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from ..actors.buffers import Unrolls
 from ..config import LearnerConfig
 from ..networks.policy import Policy
 from ..rewards.streams import Stream
-from .losses import Targets
+from .losses import Targets, tempered
 from .returns import Floats, advantages_and_returns
 
 
@@ -71,14 +71,15 @@ class Sampler:
         errors, returns = advantages_and_returns(
             u.rewards, discounts, values, weights[..., None], config.gae_lambda, u.idle[..., None]
         )
-        stats = {
+        stats: dict[str, Any] = {
             "learner/explained_variance": 1 - errors[valid].var() / (returns[valid].var() + 1e-8),
             "learner/reward_per_step": u.rewards[valid, 0].mean(),
         }
         advantages = errors @ np.array([stream.weight for stream in streams], np.float32)
         if config.normalise_advantages and (chosen := advantages[valid & ~u.idle]).size:
             advantages = (advantages - chosen.mean()) / (chosen.std() + 1e-8)
-        columns = valid, u.actions, log_probs, advantages * ~u.idle, returns, u.advice, u.places
+        columns = [valid, u.actions, log_probs, u.temperatures, advantages * ~u.idle, returns]
+        columns += [u.advice, u.places]
         return Targets._make(self.tensor(column).flatten(0, 1) for column in columns), stats
 
     @torch.no_grad()
@@ -87,11 +88,15 @@ class Sampler:
         u = self._unrolls
         rows = self.tensor(np.arange(u.fresh.size).reshape(u.fresh.shape))
         actions = self.tensor(np.concatenate([u.actions, u.actions[:1]])).flatten(0, 1)
+        heats = self.tensor(np.concatenate([u.temperatures, u.temperatures[:1]])).flatten(0, 1)
         log_probs, values = [], []
+        policy.eval()
         for part in rows.split(max(1, size // len(rows)), dim=1):
             outputs = policy(*self.inputs(part))
-            log_probs.append(outputs.actions.log_prob(actions[part.flatten()]).view(part.shape))
+            acting = tempered(outputs.actions, heats[part.flatten()])
+            log_probs.append(acting.log_prob(actions[part.flatten()]).view(part.shape))
             values.append(outputs.values.unflatten(0, part.shape))
+        policy.train()
         return torch.cat(log_probs, 1)[:-1].cpu().numpy(), torch.cat(values, 1).cpu().numpy()
 
 

@@ -3,6 +3,7 @@
 import copy
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,7 @@ from torch import Tensor
 from ..actors.buffers import Layout, Pool
 from ..config import LearnerConfig
 from ..envs.game import Spec
-from ..networks.devices import Lane, graphed
+from ..networks.devices import Lane
 from ..networks.policy import Policy
 from ..networks.team import Team
 from ..predictor.weights import Weights
@@ -48,7 +49,10 @@ class Learner:
         self._rng = np.random.default_rng([seed, self.version])
         self._step: Callable[..., Tensor] = self._gradient_step
         if self.device.type == "cuda" and team.size == 1:  # a graph cannot hold Gloo's calls
-            self._step = graphed(self._step, *self._unusable_minibatch(spec))
+            before = copy.deepcopy(policy.state_dict())
+            self._step = self._lane.graphed(self._step, *self._unusable_minibatch(spec))
+            policy.load_state_dict(before)  # a forward pass alone changes BatchNorm's statistics
+            torch.cuda.synchronize()
         with self._lane():
             self.weights = Weights(policy, self.version)
 
@@ -69,7 +73,7 @@ class Learner:
                 published = self.weights.snapshot(self.version + 1)
                 stats |= self._summarise(torch.stack(results).cpu())
             stats["learner/lag"] = (self.version - unrolls.versions[:-1][unrolls.valid]).mean()
-            self.weights.latest = published
+            self.weights.publish(published)
             self.version += 1
         return stats
 
@@ -100,6 +104,8 @@ class Learner:
 
     def _summarise(self, results: Tensor) -> dict[str, float]:
         taken = results[results[:, -1].isfinite()]  # by the norm, on which all ranks agree
+        if len(taken) < len(results):
+            warnings.warn("A gradient was not finite, and its step was skipped.", stacklevel=1)
         self._failed = 0 if len(taken) else self._failed + 1
         if self._failed == MOST_FAILED_UPDATES:
             raise FloatingPointError(f"No gradient was finite in {self._failed} updates in a row.")

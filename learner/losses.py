@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from ..config import LearnerConfig
+from ..networks.actions import Actions, Choice
 from ..networks.policy import Outputs
 
 FINDING_WEIGHT = 0.2
@@ -17,6 +18,7 @@ class Targets(NamedTuple):
     valid: Tensor  # [N]; a recurrent network passes through steps that it does not learn from
     actions: Tensor  # [N], or [N, D]
     log_probs: Tensor  # [N], under the policy that ratios are measured from
+    temperatures: Tensor  # [N, 1] at which the actions were sampled; [N, 0] if always 1
     advantages: Tensor  # [N]
     returns: Tensor  # [N, K]
     advice: Tensor  # [N, A]
@@ -34,7 +36,8 @@ class Losses(NamedTuple):
 
 def actor_critic_losses(outputs: Outputs, targets: Targets, config: LearnerConfig) -> Losses:
     """PPO's clipped objective. Where the ratio is 1, its gradient is A3C's policy gradient."""
-    log_ratios = (outputs.actions.log_prob(targets.actions) - targets.log_probs) * targets.valid
+    acting = tempered(outputs.actions, targets.temperatures)
+    log_ratios = (acting.log_prob(targets.actions) - targets.log_probs) * targets.valid
     ratios = log_ratios.exp()
     bounded = ratios.clamp(1 - config.clip, 1 + config.clip)
     policy = -torch.minimum(ratios * targets.advantages, bounded * targets.advantages)
@@ -46,6 +49,10 @@ def actor_critic_losses(outputs: Outputs, targets: Targets, config: LearnerConfi
         total = total + FINDING_WEIGHT * _finding_loss(outputs.where, targets.places)
     each = torch.stack([total, policy, value, entropy, ratios - 1 - log_ratios, ratios != bounded])
     return Losses(*(each * targets.valid).sum(1) / targets.valid.sum().clamp(min=1))
+
+
+def tempered(actions: Actions, temperatures: Tensor) -> Actions:
+    return Choice(actions.logits / temperatures) if temperatures.shape[1] else actions
 
 
 def _finding_loss(where: Tensor, places: Tensor) -> Tensor:

@@ -28,9 +28,10 @@ class Trainer:
         config: LearnerConfig,
         progress: Callable[[], float],
         record: Callable[[dict[str, float]], None],
+        updated: Callable[[], None],
     ) -> None:
         self._exchange, self._pool, self._learner, self._rewards = exchange, pool, learner, rewards
-        self._progress, self._record = progress, record
+        self._progress, self._record, self._updated = progress, record, updated
         self._count = slots_per_batch(config, pool.games)
         shape = self._count * len(pool[0].frames), *pool.spec.frame
         self._frames = host_buffer(shape, pool.spec.dtype, learner.device)
@@ -49,6 +50,7 @@ class Trainer:
         if min(ready) > 0:
             self._train(self._pool.copy(self._slots, self._frames.numpy()), progress, max(ready))
             self._learner.count(played)
+            self._updated()
         elif steps:
             return time.sleep(timeout * self._alone)
         # Only now, so that the pool's size bounds the lag however many trainers there are.

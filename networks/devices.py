@@ -1,7 +1,9 @@
 """What differs between a CPU and a GPU: choosing one, precision, streams and CUDA graphs."""
 
 import contextlib
+import gc
 import timeit
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -13,18 +15,25 @@ from ..config import UserError
 
 
 def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if not getattr(torch, name).is_available():
-        raise UserError(f"device is {name}, but torch {torch.__version__} finds no such GPU here.")
-    return torch.device(name)
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        raise UserError(f"device is cuda, but torch {torch.__version__} finds no such GPU here.")
+    try:
+        torch.ones(1, device="cuda").add(1).item()  # a GPU can be too old or too new for a build
+    except RuntimeError as error:
+        cause = f"torch {torch.__version__} cannot use this GPU: {str(error).splitlines()[0]}"
+        if name == "cuda":
+            raise UserError(f"device is cuda, but {cause}") from None
+        warnings.warn(f"Using the CPU, because {cause}", stacklevel=1)
+        return torch.device("cpu")
+    return torch.device("cuda")
 
 
 def choose_precision(device: torch.device) -> str:
     """bfloat16 where the hardware has it. Elsewhere it is emulated, and far slower."""
-    if device.type != "cpu":
-        native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-        return "bfloat16" if native else "float32"
+    if device.type == "cuda":
+        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
 
     def seconds(dtype: torch.dtype) -> float:
         x = torch.ones(8, 64, 21, 21, dtype=dtype).contiguous(memory_format=torch.channels_last)
@@ -56,29 +65,40 @@ class Lane:
             yield
         self._stream.synchronize()
 
+    def graphed(self, function: Callable[..., Tensor], *examples: Tensor) -> Callable[..., Tensor]:
+        """On CUDA, `function` as one graph launch for inputs shaped like `examples`.
 
-def graphed(function: Callable[..., Tensor], *examples: Tensor) -> Callable[..., Tensor]:
-    """On CUDA, `function` as one graph launch for inputs shaped like `examples`.
+        It is run on the examples a few times first. Each call overwrites the last call's result.
+        No other thread may use the GPU meanwhile.
+        """
+        if self._stream is None:
+            return function
+        torch.cuda.synchronize()
+        with self():
+            for _ in range(2):
+                function(*examples)
+        graph = torch.cuda.CUDAGraph()
+        # Graphs that are captured on one stream share cuBLAS's scratch memory, so they must not run
+        # at once. torch has only 32 streams of a priority: enough for one each worker, not graph.
+        with _no_garbage_collection(), torch.cuda.graph(graph, stream=self._stream):
+            output = function(*examples)
 
-    It is run on the examples a few times first. Each call overwrites the last call's result.
-    No other thread may use the GPU meanwhile.
-    """
-    if not examples[0].is_cuda:
-        return function
-    torch.cuda.synchronize()
-    stream = torch.cuda.Stream()
-    with torch.cuda.stream(stream):
-        for _ in range(2):
-            function(*examples)
-    graph = torch.cuda.CUDAGraph()
-    # Captured on a stream of its own: graphs of one stream share cuBLAS's scratch memory.
-    with torch.cuda.graph(graph, stream=stream):
-        output = function(*examples)
+        def replay(*inputs: Tensor) -> Tensor:
+            for example, value in zip(examples, inputs, strict=True):
+                example[: len(value)].copy_(value, non_blocking=True)
+            graph.replay()
+            return output
 
-    def replay(*inputs: Tensor) -> Tensor:
-        for example, value in zip(examples, inputs, strict=True):
-            example[: len(value)].copy_(value, non_blocking=True)
-        graph.replay()
-        return output
+        return replay
 
-    return replay
+
+@contextlib.contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Collecting an earlier run's graph is a CUDA call, which would break a capture."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -8,11 +8,12 @@ those of the plain convolution.
 from dataclasses import dataclass
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+
+from ..envs.compiled import compiled
 
 Index = NDArray[np.uint32]
 Keys = NDArray[np.uint64]
@@ -71,7 +72,7 @@ class _Take(torch.autograd.Function):
         return sums, None
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _add_rows(sums: NDArray[np.float32], index: Index, rows: NDArray[np.float32]) -> None:
     for n in range(len(index)):
         total, row = sums[index[n]], rows[n]
@@ -79,7 +80,7 @@ def _add_rows(sums: NDArray[np.float32], index: Index, rows: NDArray[np.float32]
             total[c] += row[c]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _windows(index: Index, size: int, stride: int) -> tuple[Index, Index]:
     """The index of a convolution's output, and the input's rows under each of its U rows."""
     height, width = (index.shape[0] - size) // stride + 1, (index.shape[1] - size) // stride + 1
@@ -98,13 +99,13 @@ def _windows(index: Index, size: int, stride: int) -> tuple[Index, Index]:
     return numbers, windows
 
 
-@numba.njit(cache=True)
+@compiled
 def stir(key: np.uint64, word: np.uint32) -> np.uint64:
     key = (key ^ np.uint64(word)) * np.uint64(0x9E3779B97F4A7C15)
     return key ^ key >> np.uint64(32)
 
 
-@numba.njit(cache=True)
+@compiled
 def number(keys: Keys) -> tuple[Index, Index]:
     """Numbers for the distinct keys [H, W, B] of each place, and where each is first: [U, 3]."""
     numbers, firsts = np.empty(keys.shape, np.uint32), np.empty((keys.size, 3), np.uint32)

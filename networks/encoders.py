@@ -11,6 +11,14 @@ from .distinct import Distinct, whole
 from .pixels import LIMIT, PATCH, PixelInput
 
 
+@torch.no_grad()
+def output_size(body: nn.Module, blank: Tensor) -> int:
+    """In evaluation mode, in which BatchNorm takes a single sample and learns nothing from it."""
+    size = body.eval()(blank).numel()
+    body.train()
+    return size
+
+
 class PixelEncoder(nn.Module):
     def __init__(self, spec: Spec, config: LearnerConfig, precision: torch.dtype) -> None:
         super().__init__()
@@ -27,7 +35,7 @@ class PixelEncoder(nn.Module):
         else:
             own = load_named(config.model)((frames * channels, size, size))
             self.body, self.width = nn.Sequential(nn.PixelShuffle(PATCH), own), 256
-        self.dense = nn.Linear(self.body(blank).numel(), self.width)
+        self.dense = nn.Linear(output_size(self.body, blank), self.width)
         # The input has lost its background, so the network is told which one it was.
         self.scene = nn.Embedding(config.scenes, self.width)
         self.scene.weight.data *= 0.02 * (config.scenes > 1)
@@ -35,7 +43,7 @@ class PixelEncoder(nn.Module):
         for layer in self.modules() if config.model in BODIES else ():
             if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
                 nn.init.zeros_(layer.bias)  # so that a still background starts as no signal at all
-        self.body.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.body.to(memory_format=torch.channels_last)
 
     def observe(self, stacks: Tensor) -> None:
         self.pixels.observe(self._looked_at(stacks[:16]))
@@ -89,15 +97,13 @@ class VectorEncoder(nn.Module):
             )
         else:
             self.body = load_named(config.model)(spec.observation)
-        self.width: int = self.body(self.mean[None]).shape[1]
+        self.width = output_size(self.body, self.mean[None])
 
     def observe(self, stacks: Tensor) -> None:
-        x = stacks[stacks.isfinite().all(1)]
-        if len(x):
-            self.count += len(x)
-            share, before = len(x) / self.count, x - self.mean
-            self.mean += share * before.mean(0)
-            self.variance.lerp_((before * (x - self.mean)).mean(0), share)
+        self.count += len(stacks)
+        share, before = len(stacks) / self.count, stacks - self.mean
+        self.mean += share * before.mean(0)
+        self.variance.lerp_((before * (stacks - self.mean)).mean(0), share)
 
     def forward(self, stacks: Tensor) -> tuple[Tensor, Tensor]:
         x = ((stacks - self.mean) * (self.variance + 1e-8).rsqrt()).clamp(-LIMIT, LIMIT)

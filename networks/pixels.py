@@ -8,12 +8,12 @@ Each 4x4 patch becomes 16 channels. A first convolution of size 8 and stride 4 i
 and stride 1: the same function, in a shape that processors compute much faster.
 """
 
-import numba
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from ..envs.compiled import compiled
 from .distinct import Distinct, Index, number, stir
 
 PATCH = 4
@@ -94,7 +94,7 @@ def _sketch(stacks: Tensor) -> Tensor:
     return stacks[:, -1, ::PATCH, ::PATCH].flatten(1).float()
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _find_patches(words: NDArray[np.uint32], scenes: NDArray[np.int64]) -> tuple[Index, Index]:
     """Number the distinct patches of [B, C, H, W / 4], in which a word is one row of a patch."""
     count, channels, height, width = words.shape
@@ -110,7 +110,7 @@ def _find_patches(words: NDArray[np.uint32], scenes: NDArray[np.int64]) -> tuple
     return number(keys)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _standardise(
     words: NDArray[np.uint32],
     patches: Index,  # [U, 3]: the row, column and sample of each

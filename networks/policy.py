@@ -74,7 +74,7 @@ class Policy(nn.Module):
 
     def for_inference(self) -> "Policy":
         """A frozen copy whose body's weights are already in their precision."""
-        twin = copy.deepcopy(self).requires_grad_(False)
+        twin = copy.deepcopy(self).requires_grad_(False).eval()
         twin.encoder.lower_precision()
         if twin.glimpse:
             twin.glimpse.window.to(twin.encoder.precision)

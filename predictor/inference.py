@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ..envs.game import Spec
-from ..networks.devices import Lane, graphed, host_buffer
+from ..networks.devices import Lane, host_buffer
 from ..networks.policy import Policy
 from .weights import Weights
 
@@ -30,6 +30,7 @@ class Inference:
         # A graph has a fixed batch size, so a batch is padded to the next of these.
         self._sizes = sorted({max(1, most // share) for share in (16, 8, 4, 2, 1)})
         examples = [torch.zeros_like(part, device=self._device) for part in self._inputs]
+        graphed = self._lane.graphed
         self._passes = [graphed(self._forward, *(e[:n] for e in examples)) for n in self._sizes]
 
     def _forward(self, *inputs: Tensor) -> Tensor:
@@ -42,7 +43,7 @@ class Inference:
         with self._lane(), torch.inference_mode():
             if published.version != self.version:
                 self.version = published.version
-                for mine, theirs in zip(self._tensors, published.tensors, strict=True):
+                for mine, theirs in zip(self._tensors, published.tensors.values(), strict=True):
                     mine.copy_(theirs)
             forward = self._passes[bisect.bisect_left(self._sizes, count)]
             return forward(*(part[:count] for part in self._inputs))[:count].cpu().numpy()

@@ -5,9 +5,11 @@ import threading
 from typing import Any
 
 import numpy as np
+import torch
 
 from ..actors.buffers import Unrolls
 from ..config import UserError
+from ..networks.devices import Lane
 from .modifiers import Modifier
 
 
@@ -15,10 +17,14 @@ class Chain:
     """Shared by the trainers, which pass through it one at a time."""
 
     def __init__(
-        self, modifiers: dict[str, Modifier], life_ends: bool, state: dict[str, Any]
+        self,
+        modifiers: dict[str, Modifier],
+        life_ends: bool,
+        state: dict[str, Any],
+        device: torch.device,
     ) -> None:
         self._modifiers, self._life_ends = modifiers, life_ends
-        self._lock = threading.Lock()
+        self._lock, self._lane = threading.Lock(), Lane(device)
         for name, load in self._members("load_state_dict").items():
             if name in state:
                 load(state[name])
@@ -29,22 +35,26 @@ class Chain:
     def __call__(self, unrolls: Unrolls) -> Unrolls | None:
         """The batch as it is to be learned, with rewards [T, B, K]; None if it is not to be."""
         shape = unrolls.valid.shape
-        with self._lock:
+        unrolls = unrolls._replace(
+            terminals=unrolls.terminals | (unrolls.lives_lost & self._life_ends)
+        )
+        with self._lock, self._lane():  # the lock is held until the GPU has finished
             for name, modifier in self._modifiers.items():
                 if (result := modifier(unrolls)) is None:
                     return None
                 rewards = np.asarray(result, np.float32)
                 if rewards.shape not in (shape, unrolls.values[1:].shape):
                     raise UserError(f"{name} returned rewards of {rewards.shape}, not {shape}.")
+                if not (finite := np.isfinite(rewards)).all():
+                    raise UserError(f"{name} returned {rewards[~finite][0]} as a reward.")
                 unrolls = unrolls._replace(rewards=rewards)
-        over = unrolls.terminals | (unrolls.lives_lost & self._life_ends)
-        return unrolls._replace(rewards=np.atleast_3d(unrolls.rewards), terminals=over)
+        return unrolls._replace(rewards=np.atleast_3d(unrolls.rewards))
 
     def curves(self) -> dict[str, float]:
         return {k: v for curves in self._members("curves").values() for k, v in curves().items()}
 
     def state(self) -> dict[str, Any]:
-        with self._lock:
+        with self._lock, self._lane():
             return {n: copy.deepcopy(dict(get())) for n, get in self._members("state_dict").items()}
 
     def close(self) -> None:

@@ -5,11 +5,11 @@ import io
 import sqlite3
 import threading
 from collections.abc import Iterator
+from compression import zstd
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import zstandard
 from numpy.typing import NDArray
 
 from ..config import UserError
@@ -54,16 +54,24 @@ class Labels:
                 self._db.executescript(SCHEMA)
                 self._db.execute("INSERT INTO about VALUES (?)", [about])
             _check(self._db, path, about)
-            self._verdicts: dict[int, str] = dict(
-                self._db.execute("SELECT id, verdict FROM labels")
-            )
+            rows = self._db.execute("SELECT id, verdict FROM labels")
+            self._verdicts: dict[int, str] = dict(rows)
+        self._asked = {_pair_key(self.clips(number)) for number in self._verdicts}
+
+    def first_asking(self, pair: list[Clip]) -> bool:
+        """Whether a pair is neither stored nor already asked about. It then counts as asked."""
+        count = len(self._asked)
+        self._asked.add(_pair_key(pair))
+        return len(self._asked) > count
 
     def verdicts(self) -> dict[int, str]:
         with self._lock:
             return dict(self._verdicts)
 
     def __len__(self) -> int:
-        return len(self._verdicts)
+        """Those that can be learned from."""
+        verdicts = list(self._verdicts.values())
+        return len(verdicts) - verdicts.count("unsure")
 
     def add(self, teacher: str, verdict: str, clips: list[Clip], gifs: list[bytes | None]) -> int:
         insert = "INSERT INTO labels VALUES (NULL, CURRENT_TIMESTAMP, ?, ?, ?, ?, ?, ?)"
@@ -119,11 +127,15 @@ def _copy(source: Path, target: Path, about: str) -> None:
     partial.replace(target)
 
 
+def _pair_key(pair: list[Clip]) -> frozenset[int]:
+    return frozenset(hash((clip.frames.tobytes(), clip.actions.tobytes())) for clip in pair)
+
+
 def _pack(clip: Clip) -> bytes:
     data = io.BytesIO()
     np.savez(data, frames=clip.frames, actions=clip.actions)
-    return zstandard.compress(data.getvalue())
+    return zstd.compress(data.getvalue())
 
 
 def _unpack(blob: bytes) -> Clip:
-    return Clip(**np.load(io.BytesIO(zstandard.decompress(blob))))
+    return Clip(**np.load(io.BytesIO(zstd.decompress(blob))))

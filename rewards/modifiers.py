@@ -46,21 +46,22 @@ class LifePenalty:
 class Normalise:
     """Divides rewards by the running deviation of each game's own discounted sum of them."""
 
-    def __init__(self, gamma: float, team: Team) -> None:
-        self._gamma, self._team = gamma, team
+    def __init__(self, gamma: float, team: Team, episodic: bool = True) -> None:
+        self._gamma, self._team, self._episodic = gamma, team, episodic
         self._sums: dict[int, float] = {}  # by game
         self._moments = np.zeros(3)  # count, sum and sum of squares
 
     def __call__(self, unrolls: Unrolls) -> Rewards:
         rewards = unrolls.rewards
         sums = np.empty(rewards.shape)
+        ends = (unrolls.terminals | unrolls.fresh[1:]) & self._episodic
         # Game by game, because one game can fill several columns of a batch, in order.
         for column, game in enumerate(unrolls.games[0].tolist()):
             total = self._sums.get(game, 0.0)
-            for t, reward in enumerate(
-                np.nan_to_num(rewards[:, column], posinf=0, neginf=0).tolist()
-            ):
+            steps = zip(rewards[:, column].tolist(), ends[:, column].tolist(), strict=True)
+            for t, (reward, ended) in enumerate(steps):
                 sums[t, column] = total = self._gamma * total + reward
+                total *= not ended
             self._sums[game] = total
         self._moments += np.sum(self._team.poll([sums.size, sums.sum(), (sums**2).sum()]), axis=0)
         _, mean, square = self._moments / self._moments[0]

@@ -23,8 +23,11 @@ TEST_EVERY = 20  # batches
 
 
 class Teacher(Protocol):
-    def room(self, wanted: int) -> int:
-        """How many more pairs it will take now, if `wanted` labels are due in all."""
+    def room(self, wanted: int, waiting: bool) -> int:
+        """How many more pairs it will take now, if `wanted` labels are due in all.
+
+        `waiting` is whether learning waits for them.
+        """
 
     def ask(self, left: Clip, right: Clip) -> None: ...
 
@@ -40,7 +43,7 @@ class SyntheticTeacher:
     def __init__(self, labels: Labels) -> None:
         self._labels = labels
 
-    def room(self, wanted: int) -> int:
+    def room(self, wanted: int, waiting: bool) -> int:
         return wanted - len(self._labels)
 
     def ask(self, left: Clip, right: Clip) -> None:
@@ -91,11 +94,15 @@ class Preferences:
     def __call__(self, unrolls: Unrolls) -> Rewards | None:
         predicted = self._predict(unrolls)
         self._cut_clips(unrolls, predicted)
-        room = self._teacher.room(labels_due(self._config, self._progress()))
+        fitting, first = self._fitting, labels_due(self._config, 0)
+        waiting = not fitting.steps and len(self._labels) < first
+        wanted = first if waiting else labels_due(self._config, self._progress())
+        room = self._teacher.room(wanted, waiting)
         for _ in range(min(room, len(self._candidates) // 2)):
-            self._teacher.ask(*self._most_disputed())
-        fitting = self._fitting
-        if not fitting.steps and len(self._labels) < labels_due(self._config, 0):
+            # A resumed run, or one with the same seed, can play the same clips again.
+            if self._labels.first_asking(pair := self._most_disputed()):
+                self._teacher.ask(*pair)
+        if waiting:
             self._teacher.wait()
             return None
         fitting.read_labels()
@@ -123,7 +130,8 @@ class Preferences:
         if np.isfinite(now).all():
             self._moments += (0.05 if self._moments.any() else 1) * (now - self._moments)
         mean, deviation = self._moments
-        return DEVIATION * ((predicted - mean) / (deviation + 1e-8)).mean(0).T
+        standard = ((predicted - mean) / (deviation + 1e-8)).mean(0).T
+        return (DEVIATION * standard).astype(np.float32)
 
     def _cut_clips(self, u: Unrolls, predicted: Rewards) -> None:
         (steps, games), filmed = u.valid.shape, u.screens.shape[1]
@@ -134,10 +142,13 @@ class Preferences:
                 frames = u.frames[u.sources[first : span.stop + 1, game, -1]]
                 screens = u.screens[span, number].copy() if filmed else None
                 clip = Clip(
-                    frames, u.actions[span, game].copy(), u.rewards[span, game].sum(), screens
+                    frames,
+                    u.actions[span, game].copy(),
+                    float(u.rewards[span, game].sum()),
+                    screens,
                 )
                 self._candidates.append(Candidate(clip, predicted[:, game, span].sum(1)))
-                self._returns.append((self._candidates[-1].returns.mean(), clip.reward))
+                self._returns.append((float(self._candidates[-1].returns.mean()), clip.reward))
         del self._candidates[: -(FILMED_CANDIDATES if filmed else CANDIDATES)]
 
     def _most_disputed(self) -> list[Clip]:

@@ -1,6 +1,7 @@
 """Random Network Distillation (Burda et al. 2018): a bonus for what is still hard to predict."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def _network(spec: Spec, hidden_layers: int) -> nn.Module:
         if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
             nn.init.orthogonal_(layer.weight, math.sqrt(2))
             nn.init.zeros_(layer.bias)
-    return nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return nn.Sequential(*layers).to(memory_format=torch.channels_last)
 
 
 class Distillation(nn.Module):
@@ -50,7 +51,7 @@ class Distillation(nn.Module):
             self.register_buffer(name, torch.zeros(shape, dtype=torch.float64))
 
     def observe(self, frames: Tensor, team: Team) -> None:
-        x = frames.float().nan_to_num(posinf=0, neginf=0)
+        x = frames.float()
         variance, mean = (part.double() for part in torch.var_mean(x, 0, correction=0))
         square = variance + mean.square()
         team.average([mean, square])
@@ -85,11 +86,11 @@ class Curiosity:
         self._optimizer = torch.optim.Adam(
             self.model.predictor.parameters(), config.predictor_rate, fused=True
         )
-        self._normalise = Normalise(config.bonus_gamma, team)
+        self._normalise = Normalise(config.bonus_gamma, team, episodic=False)
         self._rng = np.random.default_rng(torch.initial_seed())
         self._curves: dict[str, float] = {}
 
-    def warm_up(self, game: Game) -> None:
+    def warm_up(self, game: Game, stopped: Callable[[], bool] = lambda: False) -> None:
         """Take the first statistics of the frames from random play."""
         frames, choices = [], len(game.spec.actions)
         for _ in range(self._config.warm_up):
@@ -98,6 +99,8 @@ class Curiosity:
                 self._rng.uniform(-1, 1, choices) if continuous else self._rng.integers(choices)
             )
             frames.append(game.frame.copy())
+            if stopped() and self._team.size == 1:  # ranks have to count the same frames
+                break
             if game.ended():
                 game.reset()
         self.model.observe(torch.from_numpy(np.stack(frames)).to(self._device), self._team)
@@ -112,7 +115,7 @@ class Curiosity:
         sample = frames[torch.from_numpy(self._rng.choice(len(frames), count, replace=False))]
         self._learn(sample)
         self.model.observe(sample, self._team)
-        self._curves = {"curiosity/error": raw.mean(), "curiosity/bonus": bonus.mean()}
+        self._curves = {"curiosity/error": raw.mean(), "curiosity/bonus": float(bonus.mean())}
         return np.stack([unrolls.rewards, bonus], axis=2)
 
     def _learn(self, frames: Tensor) -> None:

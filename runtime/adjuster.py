@@ -26,7 +26,7 @@ class Climb:
         self.kept, self._most = dict(start), most
         self._wobble: deque[float] = deque(maxlen=10)  # between measurements of the same counts
 
-    def trials(self) -> Generator[Counts, float, None]:
+    def trials(self) -> Generator[Counts, float]:
         speed, rest = (yield self.kept), 2
         while True:
             before = self.kept

@@ -1,5 +1,6 @@
 """A trained policy outside a run: acting, scoring and exporting."""
 
+import contextlib
 import statistics
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -8,16 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ..config import SCORED_EPISODES, Config, GameConfig, UserError
-from ..envs import make_game
+from ..envs import make_game, seeded_globals, try_game
 from ..envs.game import Game
 from ..networks.policy import Outputs, Policy
 from ..rewards.streams import streams_of
 from . import checkpoints
-from .folder import replacing
+from .files import output_path, replacing
 from .trust import require_allowed
 
 WAVE = 100  # most games played side by side
@@ -50,6 +51,13 @@ class Player(nn.Module):
         return self.outputs(stacks).actions.logits
 
 
+@contextlib.contextmanager
+def open_games(rules: GameConfig, seed: int, episodes: range) -> Iterator[dict[int, Game]]:
+    with seeded_globals(seed + episodes.start), contextlib.ExitStack() as stack:
+        games = ((episode, make_game(rules, seed + episode)) for episode in episodes)
+        yield {episode: stack.enter_context(contextlib.closing(game)) for episode, game in games}
+
+
 def first_stack(game: Game) -> NDArray[Any]:
     return np.concatenate([game.frame] * game.spec.stack)
 
@@ -64,10 +72,12 @@ class Agent:
     ) -> None:
         require_allowed({"game": config.game.game, "model": config.learner.model}, allow)
         self.config = config
-        self.spec = make_game(config.game, 0).spec
+        self._game = try_game(config.game)  # for the form of its observations and actions
+        self.spec = self._game.spec
         self._policy = self._new_policy()
         self._policy.load_state_dict(weights)
         self._memory: Tensor | None = None
+        self._stack: NDArray[Any] | None = None
 
     @classmethod
     def load(cls, checkpoint: str | Path, allow: Iterable[str] = ()) -> "Agent":
@@ -81,27 +91,34 @@ class Agent:
     def _player(self, greedy: bool) -> Player:
         return Player(self._policy, self.config.learner.temperature, greedy)
 
-    def act(self, observation: ArrayLike, greedy: bool = False) -> Any:
-        """The action for a stack of frames, oldest first: an index, or numbers from -1 to 1."""
-        action = self.consider(observation, greedy).actions.sample(None)[0]
-        return action.clamp(-1, 1).numpy() if self.spec.continuous else int(action)
+    def act(self, observation: Any, greedy: bool = False) -> Any:
+        """An action for the game's environment, from its observation or from a stack of frames."""
+        action = self.consider(self._stacked(observation), greedy).actions.sample(None)[0]
+        return self._game.native(action.tolist())
 
-    def consider(self, observation: ArrayLike, greedy: bool = False) -> Outputs:
-        """The outputs for one observation, which a recurrent policy remembers until `reset`."""
-        stack, shape = (
-            np.asarray(observation, None if self.spec.visual else np.float32),
-            self.spec.observation,
-        )
-        if stack.shape != shape or stack.dtype != self.spec.dtype:
-            wanted = f"{np.dtype(self.spec.dtype)} {shape}"
-            raise ValueError(f"Expected {wanted}, got {stack.dtype} {stack.shape}.")
+    def _stacked(self, observation: Any) -> NDArray[Any]:
+        spec, game = self.spec, self._game
+        if isinstance(observation, np.ndarray | list | Tensor):
+            stack = np.asarray(observation, None if spec.visual else np.float32)
+            if stack.shape == spec.observation and stack.dtype == spec.dtype:
+                return stack
+        try:
+            game.observe(observation)
+        except (ValueError, TypeError, LookupError) as error:
+            wanted = f"{np.dtype(spec.dtype)} {spec.observation}"
+            raise ValueError(f"Expected the game's own observation or {wanted}: {error}.") from None
+        self._stack = first_stack(game) if self._stack is None else next_stack(self._stack, game)
+        return self._stack
+
+    def consider(self, stack: NDArray[Any], greedy: bool = False) -> Outputs:
+        """The outputs for one stack, which a recurrent policy remembers until `reset`."""
         outputs = self._player(greedy).outputs(torch.tensor(stack)[None], self._memory)
         self._memory = outputs.memory
         return outputs
 
     def reset(self) -> None:
         """Call between games."""
-        self._memory = None
+        self._memory = self._stack = None
 
     def rules(self, noops: int | None = None, max_frames: int | None = None) -> GameConfig:
         """The game as it is scored: stickiness, starts and cap are the standard ones."""
@@ -117,11 +134,17 @@ class Agent:
         self, rules: GameConfig, episodes: range, seed: int, greedy: bool = False
     ) -> Iterator[Moment]:
         """Play whole games side by side, each to its end, so that short ones are not favoured."""
-        player, generator = self._player(greedy), torch.Generator()
-        generator.manual_seed(seed + episodes.start)
-        games = {episode: make_game(rules, seed + episode) for episode in episodes}
+        with open_games(rules, seed, episodes) as games:
+            yield from self._play(
+                games, torch.Generator().manual_seed(seed + episodes.start), greedy
+            )
+
+    def _play(
+        self, games: dict[int, Game], generator: torch.Generator, greedy: bool
+    ) -> Iterator[Moment]:
+        player = self._player(greedy)
         stacks = {episode: first_stack(game) for episode, game in games.items()}
-        scores, memory = dict.fromkeys(episodes, 0.0), None
+        scores, memory = dict.fromkeys(games, 0.0), None
         while playing := list(stacks):
             outputs = player.outputs(torch.from_numpy(np.stack(list(stacks.values()))), memory)
             actions = outputs.actions.sample(generator).tolist()
@@ -152,8 +175,9 @@ class Agent:
             }
         return summarise(list(scores.values()))
 
-    def export(self, path: str | Path, greedy: bool = False) -> None:
+    def export(self, path: str | Path, greedy: bool = False, overwrite: bool = False) -> None:
         """Write a `torch.export` program from observations [B, ...] to logits [B, A]."""
+        target = output_path("export", path, (".pt2",), overwrite)
         if self._policy.memory_size:
             raise UserError("A recurrent policy cannot be exported. Score it with --json.")
         example = torch.from_numpy(np.zeros((2, *self.spec.observation), self.spec.dtype))
@@ -166,7 +190,7 @@ class Agent:
         program = torch.export.export(
             player, (example,), dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}]
         )
-        with replacing(Path(path).expanduser()) as file:
+        with replacing(target) as file:
             torch.export.save(program, file)
 
 

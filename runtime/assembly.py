@@ -13,7 +13,7 @@ import torch
 from ..actors.actor import Brief
 from ..actors.buffers import Pool, SharedArray
 from ..config import Config
-from ..envs import make_game
+from ..envs import seeded_globals, try_game
 from ..envs.game import Spec
 from ..envs.names import family
 from ..explore.merits import MeritTable
@@ -23,7 +23,16 @@ from . import checkpoints
 from .budget import Budget
 from .display import Display
 from .fleet import Fleet
-from .folder import CONFIG, existing_folder, hold, new_folder
+from .folder import (
+    CHECKPOINTS,
+    CONFIG,
+    EPISODES,
+    SUMMARY,
+    existing_folder,
+    hold,
+    new_folder,
+    require_own,
+)
 from .go_explore import GoExplore
 from .learning import Learning
 from .machine import keep_freed_memory
@@ -42,6 +51,8 @@ METHODS: dict[str, Callable[[Setup, checkpoints.State], Method]] = {
     "search": Searching,
     "go-explore": GoExplore,
 }
+RECORDS = CONFIG, SUMMARY, EPISODES, CHECKPOINTS
+SEARCH_RECORDS = "route.json", "search.png", "map.png", "stages.md"
 TILES = 8  # games in the window
 
 
@@ -50,6 +61,7 @@ def run(given: Settings, began: float, stop: threading.Event) -> Path:
     with contextlib.ExitStack() as stack:
         ranks = stack.enter_context(contextlib.closing(Ranks()))
         config, spec, folder, state = _agreed_start(given, ranks, stack)
+        stack.enter_context(seeded_globals(config.run.seed))
         device = choose_device(config.run.device)
         sizing = size_run(config, spec, device.type != "cpu", ranks.size)
         ranks.form_team(config, device)
@@ -62,7 +74,7 @@ def run(given: Settings, began: float, stop: threading.Event) -> Path:
         stack.callback(fleet.close)
         budget = Budget(config.run, began - state.get("seconds", 0), lambda: method.steps)
         say = display.say if ranks.leads else lambda _: None
-        setup = Setup(config, spec, device, sizing, folder, brief, fleet, budget, ranks, say)
+        setup = Setup(config, spec, device, sizing, folder, brief, fleet, budget, ranks, say, stop)
         method: Method = METHODS[config.run.method](setup, state)
         if state and budget.spent() == 1:
             say("The budget is spent. Give a larger --steps or --time to go on.")
@@ -81,28 +93,29 @@ def _agreed_start(
         settings, name, state = ranks.leaders(None)
         require_allowed(settings, allowed_by(given))
         config = build(check(settings))
-        return config, make_game(config.game, 0).spec, Path(name), state
+        return config, try_game(config.game).spec, Path(name), state
     launch = build(given).launch
     again = replace(launch, resume=True)
     if (last := existing_folder(again)) and ranks.restarts(last / CONFIG):
         launch = again
-    folder = existing_folder(launch)
-    resumed, state = _resume_point(folder) if folder and launch.resume else (None, {})
-    config, spec = resolve(given, resumed)
+    folder, resumed, state = existing_folder(launch), None, {}
+    if folder:
+        path = checkpoints.latest(folder / CHECKPOINTS) if launch.resume else None
+        resumed, state = checkpoints.load(path) if path else (None, {})
+        has_checkpoint = bool(state) or any((folder / CHECKPOINTS).glob("step-*.pt"))
+        require_own(folder, RECORDS, launch.resume, has_checkpoint)
+    on_file = read_toml(folder / CONFIG) if folder and (folder / CONFIG).exists() else {}
+    config, spec = resolve(given, resumed, on_file)
     ranks.check(config)
     size_run(config, spec, False, ranks.size)  # what cannot fit is refused before a folder is made
     if config.run.searches:
         require_searchable(config.game)
+        if folder and not on_file:
+            require_own(folder, SEARCH_RECORDS, launch.resume, bool(state))
     folder = folder or new_folder(config.game.game)
-    stack.enter_context(hold(folder, launch.resume))
+    stack.enter_context(hold(folder))
     ranks.leaders((flatten(config), str(folder), state))
     return config, spec, folder, state
-
-
-def _resume_point(folder: Path) -> tuple[Config | None, checkpoints.State]:
-    if path := checkpoints.latest(folder):
-        return checkpoints.load(path)
-    return build(read_toml(folder / CONFIG)) if (folder / CONFIG).exists() else None, {}
 
 
 def _tune_process() -> None:

@@ -1,97 +1,175 @@
 """Checkpoints: plain dictionaries of tensors, numbers and text, so that loading runs no code."""
 
 import io
-import pickle
+import re
+import sys
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from ..config import Config, UserError
-from .folder import RUNS, newest_run, replacing
-from .settings import build, check, flatten
+from ..config import PROTOCOL, Config, UserError
+from .files import replacing, set_aside
+from .folder import CHECKPOINTS, RUNS, runs_newest_first
+from .settings import build, check, flatten, migrate
 
-FORMAT, VERSION = "joyride checkpoint", 2
+FORMAT, VERSION = "joyride checkpoint", 3
+LATEST, BEST = "latest.pt", "best.pt"
 State = dict[str, Any]
+Say = Callable[[str], None]
+
+
+class DamagedError(UserError):
+    """A file that cannot be read as a checkpoint."""
+
+
+def to_stderr(message: str) -> None:
+    print(message, file=sys.stderr)
 
 
 class Checkpoints:
-    """A run's checkpoints/: numbered files, `latest.pt` as a link to the newest, and `best.pt`."""
+    """A run's checkpoints/: numbered files, `latest.pt` as a copy of the newest, and `best.pt`."""
 
     def __init__(self, run: Path, config: Config) -> None:
-        self._folder, self._config = run / "checkpoints", config
+        self._folder, self._config = run / CHECKPOINTS, config
 
     def save(self, state: State, steps: int) -> None:
-        path = self._folder / f"step-{steps:013d}.pt"
-        self._write(path, state)
-        link = self._folder / ".latest.pt.partial"
-        link.unlink(missing_ok=True)
-        link.symlink_to(path.name)
-        link.replace(self._folder / "latest.pt")
-        for old in _numbered(self._folder)[: -self._config.run.keep_checkpoints]:
-            if old != path:
-                old.unlink()
+        for path, number in _numbered(self._folder).items():
+            if number > steps:  # the run would have resumed from it, if it could
+                set_aside(path, "damaged")
+        self._write(state, f"step-{steps:013d}.pt", LATEST)
+        for old in list(_numbered(self._folder))[: -self._config.run.keep_checkpoints]:
+            old.unlink()
 
     def save_best(self, state: State) -> None:
-        """Without the archive's cells, which are large and of use only to resume from."""
+        """Without the archive's cells, which are large. A resumed search starts from the route."""
         if "search" in state:
-            state = state | {"search": {"route": state["search"]["route"]}}
-        self._write(self._folder / "best.pt", state)
+            state = state | {"search": {k: v for k, v in state["search"].items() if k != "cells"}}
+        self._write(state, BEST)
 
-    def _write(self, path: Path, state: State) -> None:
+    def games_of_best(self) -> list[float]:
+        """The scores that best.pt was chosen on. If they cannot be compared, it is set aside."""
+        if not (path := self._folder / BEST).exists():
+            return []
+        try:
+            config, state = load(path)
+        except DamagedError:
+            set_aside(path, "damaged")
+            return []
+        if any(getattr(config.game, name) != getattr(self._config.game, name) for name in PROTOCOL):
+            set_aside(path, "old")
+            return []
+        return state["best"]["games"] if "best" in state else state["episodes"]["recent"]
+
+    def _write(self, state: State, *names: str) -> None:
         header = {"format": FORMAT, "version": VERSION, "settings": flatten(self._config)}
         # Through memory, because torch reports a full disk as an internal error.
         data = io.BytesIO()
-        torch.save(header | state, data)
-        with replacing(path) as file:
-            file.write(data.getbuffer())
+        torch.save(state | header, data)
+        for name in names:
+            with replacing(self._folder / name) as file:
+                file.write(data.getbuffer())
 
 
-def _numbered(folder: Path) -> list[Path]:
-    return sorted(folder.glob("step-*.pt"))
+def _numbered(folder: Path) -> dict[Path, int]:
+    """Oldest first. A file that someone has renamed is not among them, and so is never pruned."""
+    names = {path: re.fullmatch(r"step-(\d{13})\.pt", path.name) for path in folder.glob("*.pt")}
+    return {path: int(name[1]) for path, name in sorted(names.items()) if name}
 
 
-def latest(run: Path) -> Path | None:
-    return next(reversed(_numbered(run / "checkpoints")), None)
+def latest(run: Path, say: Say = to_stderr) -> Path | None:
+    """The whole checkpoint with the most steps, in a run's folder or a folder of checkpoints."""
+    folder = run / CHECKPOINTS if (run / CHECKPOINTS).is_dir() else run
+    steps, damaged = _numbered(folder), []
+    named = [path for path in (folder / LATEST, folder / BEST) if path.exists()]
+    for path in named if steps or named else sorted(folder.glob("*.pt")):
+        try:
+            steps[path] = steps_in(_read(path, mmap=True))
+        except DamagedError as error:
+            damaged.append(error)
+    for path in sorted(steps, key=steps.__getitem__, reverse=True):
+        try:
+            _read(path, mmap=True, verify=True)
+        except DamagedError as error:
+            damaged.append(error)
+        else:
+            for cause in damaged:
+                say(f"{cause} Using {path.name}, the newest that is whole.")
+            return path
+    if damaged:
+        raise DamagedError(f"{damaged[0]} There is no other that is whole.")
+    return None
 
 
-def find(name: str | Path) -> Path:
-    """The file that "latest", "best", a run folder or a file name stands for."""
-    path = Path(name).expanduser()
+def find(name: str | Path, part: str = "learner") -> Path:
+    """The file that "latest", "best", a run folder or a file name stands for.
+
+    The first two look in the newest run that has done some work in `part`.
+    """
     if name in ("latest", "best"):
-        run = newest_run()
-        if run is None:
-            raise UserError(f"There is no run in {RUNS.resolve()}. Name a run folder or a file.")
-        path = run / "checkpoints" / "best.pt" if name == "best" else run
-    if path.is_dir():
-        found = latest(path) or next(reversed(_numbered(path)), None)
-        if found is None:
-            raise UserError(f"{path} has no checkpoint yet.")
-        return found
+        newest = _newest_with(part)
+        if name == "latest":
+            return newest
+        name = newest.with_name(BEST)
+    path = Path(name).expanduser()
     if not path.exists():
         raise UserError(f"There is no checkpoint at {path}.")
-    return path
+    if found := latest(path) if path.is_dir() else path:
+        return found
+    raise UserError(f"{path} has no checkpoint yet.")
+
+
+def _newest_with(part: str) -> Path:
+    for run in runs_newest_first():
+        try:
+            path = latest(run)
+        except DamagedError as error:
+            to_stderr(f"Passing over {run}. {error}")
+            continue
+        state = _read(path, mmap=True).get(part, {}) if path else {}
+        if path and state.get("version" if part == "learner" else "route"):
+            return path
+        to_stderr(f"Passing over {run}, which has no {WORK[part]}.")
+    hint = "Name a run folder or a file" + ", or add --route for a search" * (part == "learner")
+    raise UserError(f"There is no run in {RUNS.resolve()} with a {WORK[part]}. {hint}.")
+
+
+WORK = {"learner": "trained policy", "search": "route"}
+
+
+def _read(path: Path, mmap: bool = False, verify: bool = False) -> State:
+    try:
+        with zipfile.ZipFile(path) as parts:  # torch does not look at the checksums
+            if verify and parts.testzip():
+                raise zipfile.BadZipFile
+        state = torch.load(path, map_location="cpu", weights_only=True, mmap=mmap)
+    except (PermissionError, FileNotFoundError, MemoryError):  # fmt: skip
+        raise
+    except Exception as error:  # damaged bytes can make a reader raise anything
+        raise DamagedError(f"{path} is damaged, or is not a Joyride checkpoint.") from error
+    if not isinstance(state, dict) or state.get("format") != FORMAT:
+        raise DamagedError(f"{path} is not a Joyride checkpoint.")
+    if state["version"] > VERSION:
+        raise UserError(f"{path} is from a newer Joyride (format {state['version']}). Upgrade.")
+    return state
 
 
 def load(path: Path) -> tuple[Config, State]:
-    try:
-        with zipfile.ZipFile(path) as parts:  # torch does not look at the checksums
-            if parts.testzip():
-                raise zipfile.BadZipFile
-        state = torch.load(path, map_location="cpu", weights_only=True)
-    except (zipfile.BadZipFile, pickle.UnpicklingError, RuntimeError, EOFError, ValueError):
-        raise UserError(f"{path} is damaged, or is not a Joyride checkpoint.") from None
-    if not isinstance(state, dict) or state.get("format") != FORMAT:
-        raise UserError(f"{path} is not a Joyride checkpoint.")
-    if state["version"] > VERSION:
-        raise UserError(f"{path} is from a newer Joyride (format {state['version']}). Upgrade.")
+    state = _read(path, verify=True)
     if state["version"] < 2 and "learner" in state:
         weights = state["learner"]["policy"].items()
         named = {k if k.startswith("head.") else f"encoder.{k}": v for k, v in weights}
         state["learner"]["policy"] = named
-    return build(check(state["settings"])), state
+    if state["version"] < 3 and "encoder.mean" in state.get("learner", {}).get("policy", {}):
+        state["settings"]["flatten"] = True  # fewer observations were taken for pictures
+    return build(check(migrate(state["settings"]))), state
+
+
+def describe(path: Path, state: State) -> str:
+    return f"{path} at step {state.get('best', {}).get('steps', steps_in(state)):,}"
 
 
 def policy_weights(state: State) -> dict[str, torch.Tensor]:
@@ -101,7 +179,7 @@ def policy_weights(state: State) -> dict[str, torch.Tensor]:
 
 
 def steps_in(state: State) -> int:
-    return sum(state[part]["steps"] for part in ("learner", "search") if part in state)
+    return sum(state[part].get("steps", 0) for part in ("learner", "search") if part in state)
 
 
 def search_in(state: State) -> State:

@@ -26,7 +26,8 @@ def main(arguments: list[str] | None = None) -> None:
     text = "Compare runs in a table and a plot."
     command = commands.add_parser("compare", help=text, description=text)
     command.add_argument("runs", nargs="+", help="run folders, or folders that hold them")
-    command.add_argument("--plot", default="comparison.png", help="where to write the plot")
+    command.add_argument("--plot", help="where to write the plot; comparison.png if not given")
+    command.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
     given = vars(parser.parse_args(arguments))
     # Imported only now: they load torch, which `--help` should not wait for.
     try:

@@ -57,11 +57,12 @@ class Crew:
         if self._failure:
             raise self._failure
 
-    def close(self) -> None:
-        self._closed = True
-        self.resize(0)
+    def close(self, timeout: float | None = None) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
         for thread in self._threads:
-            thread.join()
+            thread.join(timeout)
 
 
 class InlineCrew(Crew):

@@ -1,5 +1,9 @@
 """A run's status: a live bar on a terminal, plain lines anywhere else."""
 
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
 from datetime import timedelta
 
 from rich.console import Console, Group
@@ -20,15 +24,26 @@ def clock(seconds: float | None) -> str:
     return "?" if seconds is None else str(timedelta(seconds=round(seconds)))
 
 
+@contextlib.contextmanager
+def _if_anyone_listens() -> Iterator[None]:
+    """A closed terminal or pipe must not keep a run from saving. rich exits on the second."""
+    try:
+        yield
+    except (OSError, SystemExit):  # fmt: skip
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 class Display:
     def __init__(self) -> None:
         self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
         self._live = Live(console=self._console, auto_refresh=False)
         self.live = self._console.is_terminal
 
+    @_if_anyone_listens()
     def say(self, message: str) -> None:
         self._console.print(message)
 
+    @_if_anyone_listens()
     def status(self, spent: float, lines: list[str]) -> None:
         if self.live:
             self._live.start()
@@ -37,5 +52,6 @@ class Display:
         else:
             self.say(" | ".join(lines))
 
+    @_if_anyone_listens()
     def close(self) -> None:
         self._live.stop()

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from ..explore.cell import Cell
 from ..explore.search import Search
 from ..explore.trail import Place
-from .folder import replacing
+from .files import replacing
 
 ROOM = (240, 180)  # pixels on the map
 CAPTION = 22

@@ -12,11 +12,13 @@ import numpy as np
 from ..actors.actor import Brief
 from ..actors.process import Crash
 from ..config import UserError
+from ..envs.game import RenderError
 from .links import Gone, InlineLink, Link, ProcessLink
-from .machine import claim_core, cores_to_pin
+from .machine import allowed_cores, claim_core, cores_to_pin
 
 # A run ends after this many deaths in a row, of actors that each lived less than so many seconds.
 HOPELESS = {5: 6.0, 15: 60.0}
+CLOSING_TIME = 5.0  # seconds in which an actor may close its games
 
 
 class Joined:
@@ -43,6 +45,7 @@ class Fleet:
         self._cores = cores_to_pin() if self._config.pin else []
         self._claims = contextlib.ExitStack()
         self._looked = time.monotonic()
+        self._warned = False
 
     @property
     def links(self) -> list[Link]:
@@ -60,7 +63,8 @@ class Fleet:
         if self._config.single_process:
             link = InlineLink(index, seeds, self._brief, self._deliver)
         else:
-            link = ProcessLink(index, core, seeds, self._brief, self._deliver)
+            cores = allowed_cores() if core is None else [core]
+            link = ProcessLink(index, cores, seeds, self._brief, self._deliver)
         self._deliver(link, Joined())
         return link
 
@@ -81,6 +85,12 @@ class Fleet:
                 post.silence = 0
                 if isinstance(event, Crash | Gone):
                     self._replace(post, _cause(event))
+                elif isinstance(event, RenderError):
+                    if not self._warned:
+                        self._say(f"{event}. Training goes on with no clips.")
+                    self._warned = True
+                elif isinstance(event, UserError):  # another actor would only meet it again
+                    raise event
                 elif event is not None:  # which is a heartbeat
                     yield link, event
         self._look_for_frozen()
@@ -96,7 +106,8 @@ class Fleet:
 
     def _replace(self, post: Post, cause: str) -> None:
         index, pid = post.link.index, post.link.pid
-        post.link.close()
+        post.link.dismiss()
+        post.link.close(time.monotonic() + CLOSING_TIME * (not post.silence))
         lives = [*post.lives, time.monotonic() - post.silence - post.born][-max(HOPELESS) :]
         for deaths, short in HOPELESS.items():
             if len(lives) >= deaths and max(lives[-deaths:]) < short:
@@ -106,7 +117,10 @@ class Fleet:
 
     def close(self) -> None:
         for link in self.links:
-            link.close()
+            link.dismiss()
+        deadline = time.monotonic() + CLOSING_TIME
+        for link in self.links:
+            link.close(deadline)
         self._claims.close()
 
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ..config import UserError
 from ..envs import make_exact_game
 from ..envs.game import Pixels
 from ..explore.curriculum import OUTCOMES, Curriculum
 from ..explore.guide import Course, Findings, Plan
 from ..explore.waypoints import action_prior, make_locator
+from ..predictor.weights import Published
 from . import checkpoints
 from .fleet import Joined
 from .learning import Learning
@@ -137,7 +137,10 @@ class GoExplore:
             link.send(lesson)
 
     def measure(self, seconds: float) -> dict[str, float]:
-        curves = self._phase.measure(seconds) | {"route/training": self._phase is self._learning}
+        training = self._phase is self._learning
+        curves = self._searching.measure(seconds) | {"route/training": float(training)}
+        if training:
+            curves |= self._learning.measure(seconds)
         if stages := self._curriculum.in_play():
             records = [self._curriculum.records[stage] for stage in stages]
             curves |= {
@@ -150,6 +153,15 @@ class GoExplore:
                 "route/weakest_stage": self._weakest() + 1,
             }
         return curves
+
+    def totals(self) -> dict[str, float]:
+        return self._searching.totals()
+
+    def charts(self) -> dict[str, list[str]]:
+        return self._searching.charts() | self._learning.charts()
+
+    def weights(self, version: int) -> Published | None:
+        return self._learning.weights(version)
 
     def _weakest(self) -> int:
         """The place of the least often passed stage, as far as games get."""
@@ -197,7 +209,5 @@ class GoExplore:
 
 def _borrowed_search(name: str) -> checkpoints.State:
     """Another run's archive, whose steps do not count against this run's budget."""
-    search = checkpoints.search_in(checkpoints.load(checkpoints.find(name))[1])
-    if "cells" not in search:
-        raise UserError(f"from_search: {name} has a route but no archive. Name the run's folder.")
+    search = checkpoints.search_in(checkpoints.load(checkpoints.find(name, "search"))[1])
     return {"search": search | {"steps": 0, "iterations": 0, "history": []}}

@@ -3,9 +3,11 @@
 import io
 import itertools
 import logging
+import os
 import secrets
 import socket
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
@@ -14,13 +16,15 @@ from typing import Any, NamedTuple
 import flask
 from werkzeug.serving import make_server
 
-from ..config import UserError
+from ..config import Config, UserError
 from ..rewards.labels import VERDICTS, Clip, Labels
+from ..rewards.preferences import labels_due
 from .video import write_gif
 
 READY = 3  # pairs, so that the next is there at once
 UNDOABLE = 20  # labels
 LOOPBACK = "127.0.0.1"
+ADDRESS = ".labelling"  # in the run's folder: the port and the secret
 
 
 class Question(NamedTuple):
@@ -29,31 +33,49 @@ class Question(NamedTuple):
     gifs: list[bytes | None]
 
 
+def _listen(memo: Path, port: int) -> tuple[socket.socket, str]:
+    """At the address of the run's last launch if possible, so that an open tab carries on."""
+    last = memo.read_text().split() if memo.exists() else []
+    # Another site in the same browser can reach the port, but cannot know the secret.
+    last_port, secret = last if len(last) == 2 else (0, secrets.token_urlsafe(12))
+    try:
+        listener = socket.create_server((LOOPBACK, port or int(last_port)))
+    except OSError as error:
+        if port:
+            raise UserError(f"port {port} cannot be used: {error.strerror}.") from None
+        listener = socket.create_server((LOOPBACK, 0))
+    with open(memo, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        print(listener.getsockname()[1], secret, file=file)
+    return listener, secret
+
+
 class HumanTeacher:
-    def __init__(self, labels: Labels, rate: float, port: int, say: Callable[[str], None]) -> None:
-        self._labels, self._rate, self._wanted = labels, rate, 0
+    def __init__(
+        self, labels: Labels, config: Config, rate: float, folder: Path, say: Callable[[str], None]
+    ) -> None:
+        self._labels, self._config, self._rate = labels, config, rate
+        self._wanted, self._waiting = labels_due(config.preferences, 0), True
         self._questions: deque[Question] = deque()
         self._answered: deque[tuple[int, Question]] = deque(maxlen=UNDOABLE)  # with their labels
-        self._numbers = itertools.count(1)
+        # A tab from before a resume must not take a new question for the one that it shows.
+        self._numbers = itertools.count(time.time_ns() // 1000)
         self._changed = threading.Condition()
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
-        try:
-            listener = socket.create_server((LOOPBACK, port))
-        except OSError as error:
-            raise UserError(f"port {port} cannot be used: {error.strerror}.") from None
-        # Another site in the same browser can reach the port, but cannot know this.
-        secret = secrets.token_urlsafe(12)
+        listener, secret = _listen(folder / ADDRESS, config.preferences.port)
         with listener:
+            port = listener.getsockname()[1]
             self._server = make_server(
                 LOOPBACK, port, self._app(secret), True, fd=listener.fileno()
             )
-            self.address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{secret}/"
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
-        say(f"Compare clips at {self.address}")
+        say(f"Compare clips at http://{LOOPBACK}:{port}/{secret}/")
 
-    def room(self, wanted: int) -> int:
-        self._wanted = wanted
-        return min(READY, wanted - len(self._labels)) - len(self._questions)
+    def room(self, wanted: int, waiting: bool) -> int:
+        self._wanted, self._waiting = wanted, waiting
+        return self._room()
+
+    def _room(self) -> int:
+        return min(READY, self._wanted - len(self._labels)) - len(self._questions)
 
     def ask(self, left: Clip, right: Clip) -> None:
         clips = [clip._replace(screens=None) for clip in (left, right)]
@@ -69,7 +91,10 @@ class HumanTeacher:
 
     def wait(self) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: self.room(self._wanted) > 0, timeout=2)
+            self._changed.wait_for(lambda: self._room() > 0 or not self._short(), timeout=2)
+
+    def _short(self) -> bool:
+        return len(self._labels) < self._wanted
 
     def close(self) -> None:
         self._server.shutdown()
@@ -81,6 +106,9 @@ class HumanTeacher:
                 "question": self._questions[0].number if self._questions else None,
                 "given": len(self._labels),
                 "wanted": self._wanted,
+                "total": self._config.preferences.labels,
+                "waiting": self._waiting and self._short(),
+                "game": self._config.game.game,
                 "undoable": bool(self._answered),
             }
 

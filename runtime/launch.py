@@ -5,12 +5,12 @@ import time
 from pathlib import Path
 from typing import Any
 
+from ..actors.forking import PROCESS_NAME, start_server
+from ..actors.signals import stop_on_signals
 from ..config import UserError
 from ..envs.names import game_name
 from ..envs.plugins import module_in
-from .links import PROCESS_NAME
 from .settings import Settings, check, override, read_toml
-from .signals import stop_on_signals
 
 
 def launch(given: dict[str, Any]) -> Path:
@@ -20,6 +20,8 @@ def launch(given: dict[str, Any]) -> Path:
     began = time.monotonic()
     with stop_on_signals() as stop:
         settings = _gather(given)
+        if not settings.get("single_process"):
+            start_server()
         from .assembly import run  # loads torch, which a mistyped setting should not wait for
 
         return run(settings, began, stop)

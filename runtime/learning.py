@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_map_only
 
 from ..actors.actor import GROUPS, Play, Playing
 from ..actors.exchange import Exchange
@@ -15,6 +16,7 @@ from ..learner.trainer import Trainer
 from ..networks.policy import Policy
 from ..predictor.inference import Inference
 from ..predictor.predictor import Predictor
+from ..predictor.weights import Published
 from ..rewards.streams import streams_of
 from . import checkpoints
 from .adjuster import Adjuster, Workers
@@ -24,6 +26,19 @@ from .links import Link
 from .method import Setup
 from .metrics import Meter
 from .rewarding import make_chain
+
+STUCK = 10.0  # seconds. torchrun kills a rank 30 seconds after asking it to stop
+CHARTS = {
+    "Entropy": ["losses/entropy"],
+    "Explained variance": ["learner/explained_variance"],
+    "Workers": ["workers/.*"],
+    "Queue waits (ms)": ["waits/.*"],
+    "Policy lag (updates)": ["learner/lag"],
+}
+LABEL_CHARTS = {
+    "Labels": ["preferences/labels"],
+    "Reward model's accuracy": ["preferences/held_out_accuracy"],
+}
 
 
 class Players:
@@ -61,13 +76,18 @@ class Learning:
     def __init__(self, setup: Setup, state: dict[str, Any]) -> None:
         config, sizing, pool = setup.config, setup.sizing, setup.brief.pool
         assert pool
-        self._meter = Meter()
+        self._meter, self._budget = Meter(), setup.budget
         self._exchange = exchange = Exchange(pool.slots, pool.steps)
         self._players = Players(setup.fleet, exchange)
         if not config.run.searches:  # the actors load their games while torch prepares the learner
             self._players.resize(sizing.start["actors"])
         self._learner = learner = _make_learner(setup, state.get("learner"))
         self._rewards = make_chain(setup, state.get("rewards", {}))
+        # With NCCL, a trainer whose peer has died waits on the GPU until it is killed. So a rank
+        # of several saves a copy from after its last update, and never waits for a trainer's lock.
+        self._settled: dict[str, Any] | None = None
+        self._shared = setup.ranks.size > 1
+        self._settle()
         record, progress = self._meter.record, setup.budget.spent
         largest = GROUPS * sizing.most["actors"] * pool.games
         predictors: list[Worker] = [
@@ -80,7 +100,16 @@ class Learning:
             for _ in range(sizing.most["predictors"])
         ]
         trainers: list[Worker] = [
-            Trainer(exchange, pool, learner, self._rewards, config.learner, progress, record)
+            Trainer(
+                exchange,
+                pool,
+                learner,
+                self._rewards,
+                config.learner,
+                progress,
+                record,
+                self._settle,
+            )
             for _ in range(sizing.most["trainers"])
         ]
         crew = InlineCrew if config.workers.single_process else Crew
@@ -152,11 +181,27 @@ class Learning:
 
     def stop(self) -> None:
         for crew in self._crews.values():
-            crew.close()
+            crew.close(STUCK if self._shared else None)
         self._rewards.close()
 
-    def state(self) -> dict[str, Any]:
+    def _settle(self) -> None:
+        if self._shared:
+            self._settled = tree_map_only(torch.Tensor, torch.Tensor.cpu, self._state_now())
+
+    def _state_now(self) -> dict[str, Any]:
         return {"learner": self._learner.state(), "rewards": self._rewards.state()}
+
+    def state(self) -> dict[str, Any]:
+        return self._settled or self._state_now()
+
+    def weights(self, version: int) -> Published | None:
+        return self._learner.weights.of_version(version)
+
+    def totals(self) -> dict[str, float]:
+        return {}
+
+    def charts(self) -> dict[str, list[str]]:
+        return CHARTS | (LABEL_CHARTS if self._labels() else {})
 
     def tables(self) -> dict[str, str]:
         return {}
@@ -165,7 +210,11 @@ class Learning:
         return {"workers": self._adjuster.kept, **self._labels()}
 
     def finish(self) -> None:
-        pass
+        if self._labels() and not self._learner.version and self._budget.spent() == 1:
+            raise UserError(
+                f"The budget ended with {self._labels()['labels']} usable labels, before the "
+                "policy had learned anything. --resume with a larger budget goes on."
+            )
 
 
 def _make_learner(setup: Setup, state: dict[str, Any] | None) -> Learner:

@@ -2,8 +2,10 @@
 
 import contextlib
 import multiprocessing
-import multiprocessing.resource_tracker
+import os
+import signal
 import threading
+import time
 from collections.abc import Callable
 from queue import SimpleQueue
 from typing import NamedTuple, Protocol
@@ -12,10 +14,8 @@ import numpy as np
 
 from ..actors.actor import Actor, Brief
 from ..actors.exchange import Line
+from ..actors.forking import CONTEXT, PROCESS_NAME, start_server
 from ..actors.process import run_actor
-from .signals import ctrl_c_blocked
-
-PROCESS_NAME = "joyride-actor"
 
 
 class Gone(NamedTuple):
@@ -33,7 +33,11 @@ class Link(Protocol):
 
     def take_turn(self) -> None: ...
 
-    def close(self) -> None: ...
+    def dismiss(self) -> None:
+        """Ask it to close its games and exit."""
+
+    def close(self, deadline: float) -> None:
+        """Wait for that until `deadline`, on the monotonic clock, and then end it."""
 
 
 Deliver = Callable[[Link, object], None]
@@ -45,25 +49,25 @@ class ProcessLink:
     def __init__(
         self,
         index: int,
-        core: int | None,
+        cores: list[int] | None,
         seeds: np.random.SeedSequence,
         brief: Brief,
         deliver: Deliver,
     ) -> None:
-        context = multiprocessing.get_context("spawn")
-        (requests, ask), (listen, answers) = context.Pipe(False), context.Pipe(False)
-        self._control, control = context.Pipe()
+        (requests, ask), (listen, answers) = CONTEXT.Pipe(False), CONTEXT.Pipe(False)
+        self._control, control = CONTEXT.Pipe()
         self.index, self.line = index, Line(requests, answers)
-        self._process = context.Process(
+        self._process = CONTEXT.Process(
             target=run_actor,
-            args=(index, core, seeds, brief, (ask, listen), control),
+            args=(index, cores, dict(os.environ), seeds, brief, (ask, listen), control),
             name=PROCESS_NAME,
-            daemon=True,
+            daemon=False,  # a daemon may not start processes, and some environments do
         )
-        multiprocessing.resource_tracker.ensure_running()  # starting it would undo the block
-        with ctrl_c_blocked():
-            self._process.start()
-        self.pid = self._process.pid
+        start_server()
+        self._process.start()
+        assert self._process.pid
+        self.pid: int | None = self._process.pid
+        self._group = self._process.pid
         for end in (ask, listen, control):
             end.close()
         self._outbox: SimpleQueue[object] = SimpleQueue()
@@ -88,9 +92,15 @@ class ProcessLink:
     def take_turn(self) -> None:
         pass
 
-    def close(self) -> None:
+    def dismiss(self) -> None:
         self._outbox.put(None)
-        self._process.kill()  # an actor holds nothing that needs saving
+        self._process.terminate()
+
+    def close(self, deadline: float) -> None:
+        self._process.join(max(0, deadline - time.monotonic()))
+        self._process.kill()
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._group, signal.SIGKILL)  # whatever its games have started
         self._process.join()
 
 
@@ -110,5 +120,8 @@ class InlineLink:
         if self._actor.answers.poll():
             self._actor.play()
 
-    def close(self) -> None:
+    def dismiss(self) -> None:
+        self._actor.close()
+
+    def close(self, deadline: float) -> None:
         pass

@@ -2,12 +2,12 @@
 
 import contextlib
 import ctypes
-import fcntl
+import errno
 import itertools
 import math
 import os
 import platform
-import tempfile
+import socket
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -63,21 +63,20 @@ def cores_to_pin() -> list[int]:
     return cores
 
 
-def claim_core(cores: list[int], claims: contextlib.ExitStack, folder: Path | None = None) -> int:
-    """The first core that the fewest actors of any run have claimed. `claims` holds it."""
-    folder = folder or Path(tempfile.gettempdir())
+def claim_core(cores: list[int], claims: contextlib.ExitStack, name: str = "joyride") -> int:
+    """The first core that the fewest actors of any run have claimed. `claims` holds it.
+
+    A claim is a socket address in Linux's abstract namespace: no file, so no permissions either.
+    """
+    claim = claims.enter_context(socket.socket(socket.AF_UNIX))
     for layer in itertools.count():
         for core in cores:
-            path = folder / f"joyride-core-{core}-{layer}.lock"
-            # Linux refuses O_CREAT on another user's file in /tmp, even just to read it.
-            lock = os.open(path, os.O_RDONLY | (0 if path.exists() else os.O_CREAT), 0o644)
             try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                os.close(lock)
-            else:
-                claims.callback(os.close, lock)
-                return core
+                claim.bind(f"\0{name}-core-{core}-{layer}")
+            except OSError as error:
+                if error.errno == errno.EADDRINUSE:
+                    continue
+            return core
     raise AssertionError
 
 

@@ -1,5 +1,6 @@
 """What the supervisor asks of a training method, and what it gives one to work with."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ import torch
 from ..actors.actor import Brief
 from ..config import Config
 from ..envs.game import Pixels, Spec
+from ..predictor.weights import Published
 from .budget import Budget
 from .fleet import Fleet
 from .links import Link
@@ -29,6 +31,7 @@ class Setup:
     budget: Budget
     ranks: Ranks
     say: Callable[[str], None]
+    stop: threading.Event
 
 
 class Method(Protocol):
@@ -52,6 +55,14 @@ class Method(Protocol):
 
     def measure(self, seconds: float) -> dict[str, float]:
         """Curves for TensorBoard, over the `seconds` since the last call."""
+
+    def totals(self) -> dict[str, float]:
+        """Curves that stand in the summary too, and so must end on the same values."""
+
+    def charts(self) -> dict[str, list[str]]:
+        """For TensorBoard's dashboard: by title, patterns for the names of the curves."""
+
+    def weights(self, version: int) -> Published | None: ...
 
     def status(self) -> str: ...
 

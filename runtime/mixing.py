@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import torch
 
 from ..config import PlayConfig, UserError
-from ..envs import make_game
-from .agent import Agent, Moment, first_stack, next_stack
+from ..envs.game import Game
+from . import checkpoints
+from .agent import Agent, Moment, first_stack, next_stack, open_games
 from .resolve import RULES, require_same
 from .script import Turn, read_script, turns
 from .settings import flatten
@@ -28,10 +29,12 @@ class Mix:
             name, _, checkpoint = (part.strip() for part in given.partition("="))
             if not re.fullmatch(r"[\w-]+", name) or not checkpoint:
                 raise UserError(f"policy must be NAME=CHECKPOINT, not {given!r}.")
-            self._add(name, Agent.load(checkpoint, options.allow))
+            config, state = checkpoints.load(path := checkpoints.find(checkpoint))
+            checkpoints.to_stderr(f"{name} is {checkpoints.describe(path, state)}")
+            self._add(name, Agent(config, checkpoints.policy_weights(state), options.allow))
         actions = () if self.first.spec.continuous else self.first.spec.actions
-        path = Path(options.script).expanduser() if options.script else None
-        self._script = read_script(path, list(self._agents), actions) if path else []
+        script = Path(options.script).expanduser() if options.script else None
+        self._script = read_script(script, list(self._agents), actions) if script else []
 
     @property
     def first(self) -> Agent:
@@ -41,7 +44,7 @@ class Mix:
         if name.lower() in map(str.lower, [*self._agents, *agent.spec.actions, KEYBOARD]):
             raise UserError(f"policy: the name {name} is taken.")
         self._agents[name] = agent
-        shared = (*RULES, "frame_size", "frame_stack", "colour")
+        shared = (*RULES, "frame_size", "frame_stack", "colour", "flatten")
         theirs = {setting: getattr(agent.config.game, setting) for setting in shared}
         require_same(theirs, flatten(self.first.config), shared, "the first policy")
 
@@ -50,10 +53,13 @@ class Mix:
 
     def play(self, episode: int, window: "Window | None") -> Iterator[Moment]:
         """A key ends the script. When the script runs out, its last policy plays on."""
+        rules = self.first.rules(self._options.noops, self._options.max_frames)
+        with open_games(rules, self._options.seed, range(episode, episode + 1)) as games:
+            yield from self._play(games[episode], episode, window)
+
+    def _play(self, game: Game, episode: int, window: "Window | None") -> Iterator[Moment]:
         options, names = self._options, list(self._agents)
-        rules = self.first.rules(options.noops, options.max_frames)
-        game, generator = make_game(rules, options.seed + episode), torch.Generator()
-        generator.manual_seed(options.seed + episode)
+        generator = torch.Generator().manual_seed(options.seed + episode)
         stack, score, script, driver = first_stack(game), 0.0, turns(self._script), names[0]
         for agent in self._agents.values():
             agent.reset()

@@ -1,7 +1,10 @@
 """`play.py`: watch, record, score or export a checkpoint's policy or its search's route."""
 
+import contextlib
+import ctypes
 import itertools
 import json
+import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -16,9 +19,12 @@ from ..envs.game import Pixels
 from ..explore.routes import follow
 from . import checkpoints
 from .agent import Agent, Moment, summarise
+from .checkpoints import to_stderr
+from .files import free_name, output_path
+from .folder import CHECKPOINTS
 from .mixing import Mix
 from .trust import require_allowed
-from .video import check_video_name, write_video
+from .video import write_video
 
 if TYPE_CHECKING:
     from .window import Window
@@ -26,52 +32,69 @@ if TYPE_CHECKING:
 
 def play(options: PlayConfig) -> None:
     if options.record:
-        check_video_name(Path(options.record))
-    if options.export and not options.export.endswith(".pt2"):
-        raise UserError(f"export must end in .pt2, not {options.export!r}.")
+        output_path("record", options.record, (".gif", ".mp4"), options.overwrite)
     torch.set_num_threads(1)
-    if options.policy or options.script:
-        return _play_mix(options)
-    path = checkpoints.find(options.checkpoint)
+    with _prints_to_stderr():
+        result = _play_mix(options) if options.policy or options.script else _play_one(options)
+    if result:
+        print(result)
+
+
+@contextlib.contextmanager
+def _prints_to_stderr() -> Iterator[None]:
+    """Standard output is for the result, whatever an environment prints from Python or from C."""
+    original = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        ctypes.CDLL(None).fflush(None)
+        os.dup2(original, 1)
+        os.close(original)
+
+
+def _play_one(options: PlayConfig) -> str:
+    path = checkpoints.find(options.checkpoint, "search" if options.route else "learner")
     config, state = checkpoints.load(path)
-    folder = path.parent.parent if path.parent.name == "checkpoints" else path.parent
+    to_stderr(f"Loaded {checkpoints.describe(path, state)}")
+    folder = path.parent.parent if path.parent.name == CHECKPOINTS else path.parent
     if options.route:
         route = _route(config, checkpoints.search_in(state)["route"], options)
         for score in Show(options, config, folder / "route.mp4").games(lambda _: route, 1):
             text = f"The route reaches {score:,.0f} without sticky actions."
-            print(json.dumps({"route_score": score}) if options.json else text)
-        return
+            return json.dumps({"route_score": score}) if options.json else text
+        return ""
     agent = Agent(config, checkpoints.policy_weights(state), options.allow)
     if options.export:
-        agent.export(options.export, options.greedy)
-        return _say(f"Exported {path} to {options.export}")
-    rules, seed, greedy = (
-        agent.rules(options.noops, options.max_frames),
-        options.seed,
-        options.greedy,
-    )
+        agent.export(options.export, options.greedy, options.overwrite)
+        to_stderr(f"Exported it to {options.export}")
+        return ""
+    rules = agent.rules(options.noops, options.max_frames)
+    seed, greedy = options.seed, options.greedy
     if options.render or options.record:
         show = Show(options, config, folder / "play.mp4")
         scores = show.games(lambda e: agent.play(rules, range(e, e + 1), seed, greedy))
     else:
         scores = agent.evaluate(options.episodes or SCORED_EPISODES, seed, greedy, rules)["scores"]
-    _report(config.game.game, scores, options)
+    return _report(config.game.game, scores, options)
 
 
-def _play_mix(options: PlayConfig) -> None:
+def _play_mix(options: PlayConfig) -> str:
     if options.route or options.export:
         raise UserError("route and export are of one checkpoint: leave out policy and script.")
     mix = Mix(options)
     show = Show(options, mix.first.config, Path("play.mp4"), mix.help())
     scores = show.games(lambda episode: mix.play(episode, show.window))
-    _report(f"{mix.first.config.game.game}, mixed", scores, options)
+    return _report(f"{mix.first.config.game.game}, mixed", scores, options)
 
 
-def _report(title: str, scores: list[float], options: PlayConfig) -> None:
-    if scores:
-        result = summarise(scores)
-        text = "Mean {mean:,.1f}, median {median:,.1f}, scores {scores}".format(**result)
-        print(json.dumps(result) if options.json else f"{title}: {text}")
+def _report(title: str, scores: list[float], options: PlayConfig) -> str:
+    if not scores:
+        return ""
+    result = summarise(scores)
+    text = "Mean {mean:,.1f}, median {median:,.1f}, scores {scores}".format(**result)
+    return json.dumps(result) if options.json else f"{title}: {text}"
 
 
 def _route(config: Config, actions: list[int], options: PlayConfig) -> Iterator[Moment]:
@@ -93,8 +116,8 @@ class Show:
         self._scores: list[float] = []
         self.window = _open_window(config) if options.render else None
         if options.render and not self.window and not self._record:
-            self._record = fallback
-            _say("There is no display, so the game is recorded instead.")
+            self._record = free_name(fallback)
+            to_stderr("There is no display, so the game is recorded instead.")
 
     def games(self, game: Callable[[int], Iterator[Moment]], count: int = 0) -> list[float]:
         """The scores of those that were seen to the end."""
@@ -104,7 +127,7 @@ class Show:
             screens = self._screens(itertools.chain([first], moments), bool(self._record))
             if self._record:
                 write_video(self._record, screens, first.game.spec.rate)
-                _say(f"Recorded {self._record}")
+                to_stderr(f"Recorded {self._record}")
                 self._record = None
             deque(screens, maxlen=0)
             if self.window and not self.window.open:
@@ -143,7 +166,3 @@ def _open_window(config: Config) -> "Window | None":
     from .window import Window, has_display  # only rendering loads pygame
 
     return Window(f"Joyride: {config.game.game}") if has_display() else None
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr)  # standard output is for the result

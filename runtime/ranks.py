@@ -63,6 +63,12 @@ class Ranks:
 
     def form_team(self, config: Config, device: torch.device) -> None:
         if self.size > 1:
+            devices = [self._pass(device.type, rank) for rank in range(self.size)]
+            if len(set(devices)) > 1:
+                raise UserError(
+                    f"There are {self.size} ranks, but only {devices.count('cuda')} have a GPU. "
+                    "Start one rank for each GPU, or add --device cpu."
+                )
             timeout = timedelta(seconds=config.workers.frozen_after)
             backends = "gloo", "gloo", "nccl" if device.type == "cuda" else "gloo"
             self._talk, *groups = (distributed.new_group(None, timeout, b) for b in backends)

@@ -14,15 +14,20 @@ import torch
 from .. import __version__
 from ..actors.actor import Clip, Film
 from ..actors.tasks import Episode
+from ..envs.profiles import profile_for
+from .best import Best
 from .budget import Timer
 from .checkpoints import Checkpoints, steps_in
 from .display import Display, clock, short
-from .folder import CONFIG, write_text
+from .episodes import EpisodeLog, Row
+from .files import write_text
+from .folder import CONFIG, EPISODES, SUMMARY
 from .live_view import LiveView
 from .machine import Usage, processor_name, usable_cores
 from .method import Method, Setup
-from .metrics import Board, EpisodeLog, Meter
-from .settings import to_toml
+from .metrics import Board, Meter
+from .settings import flatten, to_toml, write_toml
+from .trust import code_digest
 
 CLIP_STEPS = 300
 DRAW_EVERY = 0.05  # seconds
@@ -34,11 +39,17 @@ class Records:
     ) -> None:
         self._setup, self._method, self._display = setup, method, display
         self._budget, run = setup.budget, setup.config.run
-        write_text(setup.folder / CONFIG, to_toml(setup.config))
-        self._board = Board(setup.folder, to_toml(setup.config), steps_in(state))
+        self._episodes = EpisodeLog(setup.folder / EPISODES, state, setup.say)
+        write_toml(setup.folder / CONFIG, setup.config)
+        charts = {"Score": ["game/score$"], "Steps per second": ["speed/steps_per_second"]}
+        if profile_for(setup.config.game):
+            charts["Rooms"] = ["game/rooms", "search/rooms"]
+        charts |= method.charts()
+        self._board = Board(setup.folder, to_toml(setup.config), charts, steps_in(state))
         self._checkpoints = Checkpoints(setup.folder, setup.config)
-        self._episodes = EpisodeLog(setup.folder, setup.budget, state.get("episodes"))
-        self._best: float | None = state.get("best_score")
+        self._best = Best(self._checkpoints)
+        self._code = code_digest(flatten(setup.config))
+        self._changes = _changes(state, flatten(setup.config) | {"code": self._code})
         self._speed = Speedometer(method.steps, *state.get("timed", (0, 0.0)))
         self._games, self._usage = Meter(), Usage()
         self._logged = time.monotonic(), method.steps
@@ -60,8 +71,10 @@ class Records:
             if timer.due():
                 chore()
 
-    def add_episode(self, actor: int, episode: Episode) -> None:
-        self._episodes.add(actor, episode)
+    def add_episode(self, actor: int, episode: Episode, version: int) -> None:
+        steps = self._method.steps
+        self._episodes.add(Row(self._budget.seconds(), steps, actor, *episode))
+        self._best.add(episode.score, self._method.weights(version), steps)
         self._games.record({f"game/{k}": v for k, v in episode._asdict().items() if v is not None})
 
     def add_clip(self, clip: Clip) -> None:
@@ -72,7 +85,7 @@ class Records:
         """Write the last of everything. The method has stopped."""
         try:
             self._save()
-            self._log()
+            self._log(last=True)
             self._show_status()
             self._method.finish()
         finally:
@@ -85,13 +98,14 @@ class Records:
             self._clip.result()  # raises what writing the last one raised
         self._setup.fleet.links[0].send(Film(CLIP_STEPS))
 
-    def _log(self) -> None:
+    def _log(self, last: bool = False) -> None:
         (then, before), now, steps = self._logged, time.monotonic(), self._method.steps
         if steps == before:
-            return
+            # The last save can still find that a search's route is better than was known.
+            return self._board.scalars(self._method.totals() if last else {}, steps)
         self._logged, self._recent_speed = (now, steps), (steps - before) / (now - then)
         curves = {name: statistics.fmean(values) for name, values in self._games.drain().items()}
-        curves |= self._method.measure(now - then)
+        curves |= self._method.measure(now - then) | self._method.totals()
         curves |= self._usage.read([link.pid for link in self._setup.fleet.links if link.pid])
         self._board.scalars(curves | {"speed/steps_per_second": self._recent_speed}, steps)
 
@@ -106,23 +120,20 @@ class Records:
         self._display.status(self._budget.spent(), [line, self._method.status()])
 
     def _save(self) -> None:
-        score, state = self._episodes.score(), self._method.state()
-        is_best = self._best is None or (score is not None and score >= self._best)
-        if is_best:
-            self._best = score
-        state |= {
+        state = self._method.state() | {
             "seconds": self._budget.seconds(),
             "timed": (self._speed.steps, self._speed.seconds),
             "episodes": self._episodes.state(),
-            "best_score": self._best,
+            "code": self._code,
+            "changes": self._changes,
         }
         self._checkpoints.save(state, steps_in(state))
-        if is_best:
-            self._checkpoints.save_best(state)
+        self._best.save(state)
         for name, table in self._method.tables().items():
             write_text(self._setup.folder / f"{name}.md", table)
             self._board.text(name, table, self._method.steps)
-        write_text(self._setup.folder / "summary.json", json.dumps(self._summary(), indent=2))
+        summary = json.dumps(self._summary(), indent=2, allow_nan=False)
+        write_text(self._setup.folder / SUMMARY, summary)
 
     def _summary(self) -> dict[str, Any]:
         on_cuda = self._setup.device.type == "cuda"
@@ -135,6 +146,9 @@ class Records:
             "episodes": self._episodes.count,
             "score": self._episodes.score(),
             **self._method.summary(),
+            "folder": "/".join(self._setup.folder.resolve().parts[-2:]),
+            "code": self._code,
+            "changes": self._changes,
             "versions": {"joyride": __version__, "python": platform.python_version()}
             | {name: version(name) for name in ("torch", "ale-py", "numpy", "numba")},
             "hardware": {
@@ -144,6 +158,16 @@ class Records:
                 "device": torch.cuda.get_device_name() if on_cuda else self._setup.device.type,
             },
         }
+
+
+def _changes(state: dict[str, Any], settings: dict[str, Any]) -> list[dict[str, Any]]:
+    """Settings that a resume has changed, since config.toml shows only the last of each."""
+    before = state.get("settings", {}) | {"code": state.get("code", settings["code"])}
+    return state.get("changes", []) + [
+        {"step": steps_in(state), "setting": name, "from": before[name], "to": value}
+        for name, value in settings.items()
+        if before.get(name, value) != value and name not in ("steps", "time") and steps_in(state)
+    ]
 
 
 class Speedometer:

@@ -1,7 +1,17 @@
 """From what the user gave to the run's settings, with nothing left on "auto" but the device."""
 
-from ..config import DEFAULT_STEPS, PRESETS, SEARCHED_GAMES, Config, GameConfig, UserError
-from ..envs import make_game
+import time
+
+from ..config import (
+    DEFAULT_STEPS,
+    PRESETS,
+    SEARCHED_GAMES,
+    Config,
+    GameConfig,
+    UserError,
+    WorkerConfig,
+)
+from ..envs import try_game
 from ..envs.game import Spec
 from ..envs.names import family
 from ..envs.plugins import module_in
@@ -23,20 +33,28 @@ SHAPE = (
     "frame_size",
     "frame_stack",
     "colour",
+    "flatten",
 )
 RULES = ("game", "frame_skip", "full_actions", "mode", "difficulty", "buttons")
 CELLS = ("cells", "cell_width", "cell_height", "cell_depth")
+LOADING_TIME = 5.0  # seconds for a group's games: an environment that is slow to load gets fewer
 # Settings of a game that mean something only to some families.
 ONLY_FOR = dict.fromkeys(("full_actions", "mode", "difficulty"), ("atari",)) | {
     "buttons": ("retro",),
+    "flatten": ("gym",),
     **dict.fromkeys(("sticky", "noops", "profile"), ("atari", "retro")),
 }
 
 
-def resolve(given: Settings, resumed: Config | None) -> tuple[Config, Spec]:
-    allowed = allowed_by(given)
+def resolve(
+    given: Settings, resumed: Config | None = None, on_file: Settings | None = None
+) -> tuple[Config, Spec]:
+    """`resumed` is the checkpoint's, and `on_file` the run's config.toml, which may be edited."""
+    allowed, asked = allowed_by(given), given.keys()
     if resumed:
-        given = _continued(given, flatten(resumed))
+        given = _continued(override(on_file or {}, given), flatten(resumed))
+    elif on_file:
+        given = _continued(given, on_file)
     if "game" not in given:
         raise UserError("Name a game, as in --game Pong.")
     settings = {name: value for name, value in given.items() if value != "auto"}
@@ -50,24 +68,33 @@ def resolve(given: Settings, resumed: Config | None) -> tuple[Config, Spec]:
     settings.setdefault("cells", "ram" if game in PROFILES or "profile" in settings else "pixels")
     if "time" not in settings:
         settings.setdefault("steps", DEFAULT_STEPS)
-    _check_game(build(PRESETS.get(family(game), {}) | settings).game)
-    vector = _vector_kinds(build(settings).game)
+    rules = build(PRESETS.get(family(game), {}) | settings).game
+    _check_game(rules)
+    kinds, loading = _vector_kinds(rules)
     device = choose_device(settings.get("device", "auto"))
-    if "precision" not in settings:
+    # A run that is resumed on other hardware keeps bfloat16 only if that has it too.
+    moved = resumed and "precision" not in asked and settings.get("precision") == "bfloat16"
+    if moved or "precision" not in settings:
         # A measurement could fall either way, and a single process promises the same result.
-        plain = settings.get("single_process") or vector
+        plain = not moved and (settings.get("single_process") or kinds)
         settings["precision"] = "float32" if plain else choose_precision(device)
-    config = build(_presets(settings, {device.type, *vector}) | settings)
-    spec = make_game(config.game, 0).spec
+    presets = _presets(settings, {device.type, *kinds})
+    games = presets.get("group_size", WorkerConfig.group_size)
+    presets["group_size"] = max(1, min(games, int(LOADING_TIME / loading)))
+    config = build(presets | settings)
+    spec = try_game(config.game).spec
     _check_together(config, spec)
     return config, spec
 
 
-def _vector_kinds(game: GameConfig) -> list[str]:
-    """The presets for a game that is observed as numbers; none for one of pictures."""
-    if family(game.game) != "gym" or (spec := make_game(game, 0).spec).visual:
-        return []
-    return ["vector", "continuous vector"] if spec.continuous else ["vector"]
+def _vector_kinds(rules: GameConfig) -> tuple[list[str], float]:
+    """The presets for a game that is observed as numbers, and the seconds it takes to load."""
+    if family(rules.game) != "gym":
+        return [], 1e-9
+    spec, began = try_game(rules).spec, time.monotonic()
+    try_game(rules)  # the first also paid for imports
+    kinds = [] if spec.visual else ["vector", "continuous vector"][: 1 + spec.continuous]
+    return kinds, time.monotonic() - began + 1e-9
 
 
 def _presets(settings: Settings, known: set[str]) -> Settings:
@@ -82,7 +109,7 @@ def _presets(settings: Settings, known: set[str]) -> Settings:
 
 def _continued(given: Settings, stored: Settings) -> Settings:
     given = {name: v for name, v in given.items() if v != "auto" or name in ("device", "precision")}
-    require_same(given, stored, ("method", *SHAPE, *RULES, *CELLS), "the run being resumed")
+    require_same(given, stored, ("method", "seed", *SHAPE, *RULES, *CELLS), "the run being resumed")
     return override(stored, given)
 
 
@@ -97,7 +124,7 @@ def require_same(given: Settings, stored: Settings, names: tuple[str, ...], whos
 def _inherit(settings: Settings, source: str, names: tuple[str, ...]) -> None:
     """Take settings from the checkpoint that the setting `source` names, and pin down its file."""
     if source in settings:
-        path = checkpoints.find(settings[source])
+        path = checkpoints.find(settings[source], "learner" if source == "init" else "search")
         stored = flatten(checkpoints.load(path)[0])
         require_same(settings, stored, names, str(path))
         settings |= {name: stored[name] for name in names if name in stored}

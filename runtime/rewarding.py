@@ -1,5 +1,6 @@
 """Puts together the reward modifiers that a run's settings ask for."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from ..rewards.modifiers import Clip, LifePenalty, Modifier, Normalise, Scale
 from ..rewards.preferences import Preferences, SyntheticTeacher, Teacher
 from ..rewards.reward_model import RewardModel
 from ..rewards.rnd import Curiosity
+from ..rewards.streams import streams_of
 from .method import Setup
 
 
@@ -28,10 +30,11 @@ def make_chain(setup: Setup, state: dict[str, Any]) -> Chain:
     chain["clip"], chain["scale"] = Clip(config.reward_clip or np.inf), Scale(config.reward_scale)
     chain["life penalty"] = LifePenalty(config.life_penalty)
     if config.normalise_rewards:
-        chain["normalise"] = Normalise(min(setup.config.learner.gamma, 0.999), setup.ranks.team)
+        gamma, _, episodic = streams_of(setup.config)[0]
+        chain["normalise"] = Normalise(min(gamma, 0.999), setup.ranks.team, episodic)
     if method == "rnd":
         chain["curiosity"] = _curiosity(setup, warm="curiosity" in state)
-    return Chain(chain, config.end_on_life_loss, state)
+    return Chain(chain, config.end_on_life_loss, state, setup.device)
 
 
 def _curiosity(setup: Setup, warm: bool) -> Curiosity:
@@ -39,7 +42,8 @@ def _curiosity(setup: Setup, warm: bool) -> Curiosity:
     precision = getattr(torch, config.run.precision)
     curiosity = Curiosity(setup.spec, config.curiosity, setup.device, precision, setup.ranks.team)
     if not warm:
-        curiosity.warm_up(make_game(config.game, config.run.seed))
+        with closing(make_game(config.game, config.run.seed)) as game:
+            curiosity.warm_up(game, setup.stop.is_set)
     return curiosity
 
 
@@ -56,6 +60,6 @@ def _preferences(setup: Setup) -> Preferences:
     if config.teacher == "human":
         from .labelling import HumanTeacher  # only this loads Flask
 
-        teacher = HumanTeacher(labels, spec.rate, config.port, setup.say)
+        teacher = HumanTeacher(labels, setup.config, spec.rate, setup.folder, setup.say)
     fitting = Fitting(RewardModel(spec, *hidden).to(setup.device), labels, setup.config.run.seed)
     return Preferences(config, length, labels, fitting, teacher, setup.budget.spent)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..config import UserError
+from .files import read_text
 
 Turn = str | int  # a policy's name, or an action
 
@@ -22,10 +23,7 @@ class Item(NamedTuple):
 
 
 def read_script(path: Path, policies: list[str], actions: tuple[str, ...]) -> list[Item]:
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise UserError(f"{path}: This is not UTF-8 text. Save it as UTF-8.") from None
+    lines = read_text(path).splitlines()
     known: dict[str, Turn | list[Item]] = {name.lower(): n for n, name in enumerate(actions)}
     known |= {name.lower(): name for name in policies}
     script: list[Item] = []

@@ -2,17 +2,19 @@
 
 import json
 from collections import deque
+from pathlib import Path
 from typing import Any
 
 from ..actors.actor import Explored
+from ..config import UserError
 from ..envs.game import Pixels
 from ..explore.cell import Cell
 from ..explore.cells import PixelCells
 from ..explore.search import Search
 from .checkpoints import to_arrays, to_tensors
 from .display import short
+from .files import read_text, write_text
 from .fleet import Joined
-from .folder import write_text
 from .links import Link
 from .method import Setup
 from .resolve import RULES
@@ -39,7 +41,9 @@ class Searching:
             setup.say(
                 "The archive is from another emulator or ROM, and was rebuilt from its actions."
             )
-        self._history: list[list[float]] = stored["history"] if stored else []
+        if (path := setup.folder / "route.json").exists():  # it can be newer than the checkpoint
+            self.search.offer(_read_route(path))
+        self._history: list[list[float]] = stored.get("history", []) if stored else []
         self._jobs: dict[Link, deque[list[Cell]]] = {}
         self._running = False
         self._stored: dict[str, Any] = {}  # the last `state`, while the search stands still
@@ -56,6 +60,8 @@ class Searching:
         self._running = True
 
     def stop(self) -> None:
+        if self._running:
+            self.search.verify()
         self._running = False
 
     def handle(self, link: Link, event: object) -> None:
@@ -99,6 +105,15 @@ class Searching:
 
     def measure(self, seconds: float) -> dict[str, float]:
         self._remember()
+        return {}
+
+    def charts(self) -> dict[str, list[str]]:
+        return {"Best route's score": ["search/best_score"], "Cells": ["search/cells"]}
+
+    def weights(self, version: int) -> None:
+        pass
+
+    def totals(self) -> dict[str, float]:
         curves = self._counts()
         if isinstance(cells := self.search.cells, PixelCells):
             curves |= {"cell_width": cells.width, "cell_depth": cells.depth}
@@ -145,3 +160,12 @@ class Searching:
         draw_progress(folder / "search.png", self._setup.config.game.game, self._history)
         if self.search.archive.rooms:
             draw_map(folder / "map.png", self.search)
+
+
+def _read_route(path: Path) -> bytes:
+    try:
+        return bytes(json.loads(read_text(path))["actions"])
+    except (ValueError, LookupError, TypeError) as error:
+        raise UserError(
+            f"{path} is not a route, and a search would replace it. Move it."
+        ) from error

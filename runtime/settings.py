@@ -12,9 +12,10 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-import tomli_w
+import tomlkit
 
 from ..config import Config, Names, Seconds, UserError
+from .files import read_text, write_text
 
 FORMAT_VERSION = 1
 Settings = dict[str, Any]
@@ -101,20 +102,37 @@ def flatten(config: Config) -> Settings:
 
 
 def to_toml(config: Config) -> str:
-    return tomli_w.dumps({"format_version": FORMAT_VERSION, **flatten(config)})
+    return tomlkit.dumps({"format_version": FORMAT_VERSION, **flatten(config)})
+
+
+def write_toml(path: Path, config: Config) -> None:
+    """Changes only the values that differ, so that a user's comments and order stay."""
+    wanted, stored = flatten(config), read_toml(path) if path.exists() else {}
+    document = tomlkit.parse(read_text(path) if stored else "")
+    document.setdefault("format_version", FORMAT_VERSION)
+    keys = {key.replace("-", "_"): key for key in document}
+    for name in stored.keys() - wanted.keys():
+        del document[keys[name]]
+    for name, value in wanted.items():
+        if stored.get(name) != value:
+            document[keys.get(name, name)] = value
+    write_text(path, tomlkit.dumps(document))
 
 
 def read_toml(path: Path) -> Settings:
+    text = read_text(path)
     try:
-        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        given = tomllib.loads(text)
         version = given.pop("format_version", FORMAT_VERSION)
         if version != FORMAT_VERSION:
             raise UserError(f"This Joyride reads format_version {FORMAT_VERSION}, not {version!r}.")
-        return check(given)
-    except UnicodeDecodeError:
-        raise UserError(f"{path}: This is not UTF-8 text. Save it as UTF-8.") from None
-    except (OSError, tomllib.TOMLDecodeError, UserError) as error:
+        return check(migrate(given))
+    except (tomllib.TOMLDecodeError, UserError) as error:
         raise UserError(f"{path}: {error}") from None
+
+
+def migrate(stored: Settings) -> Settings:
+    return stored | {"device": "auto"} if stored.get("device") == "mps" else stored
 
 
 def override(base: Settings, given: Settings) -> Settings:

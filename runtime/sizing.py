@@ -44,9 +44,8 @@ def size_run(config: Config, spec: Spec, on_gpu: bool, ranks: int = 1) -> Sizing
     threads = workers.threads or (1 if on_gpu else max(1, cores // 2))
     learner, streams = config.learner, len(streams_of(config))
     filmed = config.run.method == "preferences" and config.preferences.teacher == "human"
-    layout = Layout(
-        slots, learner.unroll, workers.group_size, streams, STATE_SIZES[learner.memory], filmed
-    )
+    memory, tempered = STATE_SIZES[learner.memory], config.run.method == "go-explore"
+    layout = Layout(slots, learner.unroll, workers.group_size, streams, memory, filmed, tempered)
     sizing = Sizing(start, most, most["actors"], threads, layout)
     _check_memory(config, spec, sizing)
     return sizing

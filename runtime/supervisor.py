@@ -4,7 +4,7 @@ import threading
 from concurrent.futures import Future
 from typing import Any
 
-from ..actors.actor import Clip
+from ..actors.actor import Clip, Finished
 from ..actors.tasks import Episode
 from .links import Link
 from .method import Method, Setup
@@ -31,24 +31,26 @@ class Supervisor:
                 if self._records:
                     self._records.tick()
         finally:
-            self._method.stop()
-            self._setup.fleet.close()
-            if self._records:
-                self._records.close()
+            try:
+                self._method.stop()
+            finally:
+                if self._records:
+                    self._records.close()
 
     def _handle(self, link: Link, event: object) -> None:
-        if isinstance(event, Episode):
-            self._add_game(link.index * self._setup.ranks.size + self._setup.ranks.rank, *event)
+        if isinstance(event, Finished):
+            actor = link.index * self._setup.ranks.size + self._setup.ranks.rank
+            self._add_game(actor, event.version, *event.episode)
         elif isinstance(event, Clip) and self._records:
             self._records.add_clip(event)
         else:
             self._method.handle(link, event)
 
-    def _add_game(self, actor: int, *episode: Any) -> None:
+    def _add_game(self, actor: int, version: int, *episode: Any) -> None:
         if self._records:
-            self._records.add_episode(actor, Episode(*episode))
+            self._records.add_episode(actor, Episode(*episode), version)
         else:
-            self._games.append((actor, *episode))
+            self._games.append((actor, version, *episode))
 
     def _ending(self, wanted: bool) -> bool:
         """Whether to end now. Several ranks all learn it from the same round of messages."""

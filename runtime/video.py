@@ -7,14 +7,8 @@ from typing import BinaryIO
 
 from PIL import Image
 
-from ..config import UserError
 from ..envs.game import Pixels
-from .folder import replacing
-
-
-def check_video_name(path: Path) -> None:
-    if path.suffix.lower() not in (".gif", ".mp4"):
-        raise UserError(f"record must end in .gif or .mp4, not {path.name!r}.")
+from .files import replacing
 
 
 def write_video(path: Path, screens: Iterable[Pixels], rate: float) -> None:

@@ -21,7 +21,10 @@ from joyride.explore.search import Search
 
 ROOT = Path(__file__).parent.parent
 TINY = {"group_size": 2, "unroll": 8, "batch": 64, "minibatch": 32, "device": "cpu"}
+AWKWARD = ROOT / "tests" / "awkward.py"
 TOYS = ROOT / "tests" / "toys.py"
+# As pyproject.toml has it for pytest's own process.
+os.environ["PYTHONWARNINGS"] = "error::DeprecationWarning,error::FutureWarning"
 NO_DISPLAY = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY")}
 
 
@@ -93,6 +96,9 @@ class CueGame:
     def lives(self):
         return 0
 
+    def close(self):
+        pass
+
 
 def searched(steps, game="MontezumaRevenge", stored=None, **settings):
     """A search that has run for some steps in this process."""
@@ -131,10 +137,11 @@ class Run:
         assert self.process.poll() is None, self.log.read_text()
 
     def actors(self):
+        """The children of the fork server."""
         found = []
         for child in self.process.children():
             with contextlib.suppress(psutil.Error):
-                found += [child] * ("spawn_main" in " ".join(child.cmdline()))
+                found += child.children()
         return found
 
     def __enter__(self):
@@ -142,7 +149,7 @@ class Run:
 
     def __exit__(self, *_):
         with contextlib.suppress(psutil.Error):
-            for child in self.process.children():
+            for child in self.process.children(recursive=True):
                 child.kill()
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import joyride
-from helpers import summary
+from helpers import AWKWARD, TINY, summary
 from joyride.rewards.labels import Labels
 from joyride.runtime import checkpoints
 from joyride.runtime.cli import main
@@ -17,16 +17,16 @@ from joyride.runtime.settings import read_toml
 SAMPLES = Path(__file__).parent / "samples"
 
 
-@pytest.mark.parametrize("version", range(1, checkpoints.VERSION + 1))
-def test_a_go_explore_run_plays_and_resumes(version, tmp_path, capsys):
-    run = shutil.copytree(SAMPLES / f"format-{version}", tmp_path / "run")
+@pytest.mark.parametrize("sample", ["format-1", "format-2", "format-2-ram"])
+def test_a_go_explore_run_plays_and_resumes(sample, tmp_path, capsys):
+    run = shutil.copytree(SAMPLES / sample, tmp_path / "run")
     raw = torch.load(checkpoints.find(run))
-    assert raw["version"] == version
     assert read_toml(run / "config.toml")["game"] == raw["settings"]["game"]
     main(["play", f"--checkpoint={run}", "--route", "--json"])
     route = json.loads((run / "route.json").read_text())
     assert json.loads(capsys.readouterr().out) == {"route_score": route["score"]}
-    assert len(joyride.load(run).evaluate(episodes=1)["scores"]) == 1
+    main(["play", f"--checkpoint={run}", "--json", "--episodes=1", "--max-frames=2000"])
+    assert len(json.loads(capsys.readouterr().out)["scores"]) == 1
 
     steps = checkpoints.steps_in(raw) + 100
     joyride.train(run_dir=run, resume=True, steps=steps, learning_rate=1e-9, search_share=0)
@@ -42,8 +42,35 @@ def test_a_go_explore_run_plays_and_resumes(version, tmp_path, capsys):
             assert torch.allclose(weights[name.removeprefix("encoder.")], before, atol=1e-6)
 
 
+@pytest.mark.parametrize("sample", ["format-2-rnd", "format-2-preferences"])
+def test_a_run_with_a_reward_model_plays_and_resumes(sample, tmp_path):
+    run = shutil.copytree(SAMPLES / sample, tmp_path / "run")
+    raw = torch.load(checkpoints.find(run))
+    assert joyride.load(run).evaluate(episodes=2)["mean"] > 7
+    joyride.train(run_dir=run, resume=True, steps=raw["learner"]["steps"] + 1)
+    after = checkpoints.load(checkpoints.find(run))[1]
+    assert after["learner"]["version"] == raw["learner"]["version"] + 1
+    assert after["rewards"].keys() == raw["rewards"].keys()
+    assert (
+        (run / "episodes.csv")
+        .read_text()
+        .startswith((SAMPLES / sample / "episodes.csv").read_text())
+    )
+
+
+def test_a_picture_that_format_2_took_for_a_vector_is_still_one(tmp_path):
+    small = TINY | {"single_process": True, "allow": str(AWKWARD), "run_dir": tmp_path}
+    joyride.train(game=f"{AWKWARD}:FourChannels-v0", flatten=True, steps=64, **small)
+    shutil.move(checkpoints.find(tmp_path), tmp_path / "old.pt")
+    old = torch.load(tmp_path / "old.pt") | {"version": 2}
+    del old["settings"]["flatten"]
+    old["settings"]["device"] = "mps"
+    torch.save(old, tmp_path / "old.pt")
+    assert not joyride.load(tmp_path / "old.pt", str(AWKWARD)).spec.visual
+
+
 def test_labels(tmp_path):
     about = "Pong, 6 actions, 8 steps of (1, 36, 36)"
     labels = Labels(tmp_path / "labels.db", about, SAMPLES / "labels-1.db")
-    assert len(labels) == 3
+    assert len(labels.verdicts()) == 3
     assert [clip.frames.shape for clip in labels.clips(3)] == [(9, 1, 36, 36)] * 2

@@ -66,4 +66,4 @@ def test_sampling_follows_the_weights_and_never_takes_a_zero(temperature, rarer)
     draws, probs = (np.arange(1000) + 0.5) / 1000, np.tile([0, 0.25, 0, 0.75, 0], (1000, 1))
     actions, log_probs = sample(probs, np.full(1000, temperature), draws)
     assert np.bincount(actions, minlength=5).tolist() == [0, rarer, 0, 1000 - rarer, 0]
-    assert np.exp(log_probs) == pytest.approx(np.where(actions == 1, 0.25, 0.75))
+    assert np.exp(log_probs) == pytest.approx(np.where(actions == 1, rarer, 1000 - rarer) / 1000)

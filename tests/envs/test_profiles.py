@@ -5,14 +5,14 @@ import pytest
 from joyride.actors.tasks import WholeGame
 from joyride.config import GameConfig
 from joyride.envs import make_exact_game
-from joyride.envs.profiles import PROFILES
+from joyride.envs.profiles import PROFILES, profile_for
 from joyride.explore.trail import Tracker
 
 
 def test_pitfall_rooms_are_counted_and_numbered_in_walking_order():
     game, profile, episodes = (
         make_exact_game(GameConfig("Pitfall", max_frames=240)),
-        PROFILES["Pitfall"],
+        PROFILES["Pitfall"](),
         [],
     )
     task = WholeGame(game, profile, episodes.append)
@@ -24,7 +24,7 @@ def test_pitfall_rooms_are_counted_and_numbered_in_walking_order():
 
 
 def test_pitfalls_clock_runs_only_in_rooms_with_something_to_time():
-    game, profile, clocks = make_exact_game(GameConfig("Pitfall")), PROFILES["Pitfall"], set()
+    game, profile, clocks = make_exact_game(GameConfig("Pitfall")), PROFILES["Pitfall"](), set()
     assert profile.beat(game.ram()) is None
     while profile.room(game.ram()) == 0:
         game.advance(game.spec.actions.index("LEFT"))
@@ -36,7 +36,7 @@ def test_pitfalls_clock_runs_only_in_rooms_with_something_to_time():
 
 
 def test_montezuma_is_in_the_air_then_dying_after_walking_off_the_ledge():
-    game, profile = make_exact_game(GameConfig("MontezumaRevenge")), PROFILES["MontezumaRevenge"]
+    game, profile = make_exact_game(GameConfig("MontezumaRevenge")), PROFILES["MontezumaRevenge"]()
     assert (profile.room(game.ram()), profile.position(game.ram())) == (1, (81, 85))
     fell = False
     while game.lives() == 6:
@@ -49,7 +49,7 @@ def test_montezuma_is_in_the_air_then_dying_after_walking_off_the_ledge():
 
 def test_every_room_has_its_own_square():
     for name, rooms in (("MontezumaRevenge", 24), ("Pitfall", 255)):
-        assert len({PROFILES[name].map_square(room) for room in range(rooms)}) == rooms
+        assert len({PROFILES[name]().map_square(room) for room in range(rooms)}) == rooms
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_the_far_side_of_a_room_is_never_reported_on_the_way_out_of_it(readings,
     ram[86], ram[43] = 255, 235
     ram[3], ram[42] = readings[0]
     monkeypatch.setattr(game, "ram", lambda: ram)
-    tracker, places = Tracker(game, PROFILES["MontezumaRevenge"]), []
+    tracker, places = Tracker(game, PROFILES["MontezumaRevenge"]()), []
     for ram[3], ram[42] in readings:
         tracker.note(0)
         places += [(tracker.room, tracker.position[0] - 4)] if tracker.position else []
@@ -77,8 +77,20 @@ def test_a_quick_return_to_a_room_never_lands_on_its_far_side():
     ram[43], ram[86] = 235, 255
     game = SimpleNamespace(ram=lambda: ram, lives=lambda: 5)
     ram[3], ram[42] = 22, 144
-    tracker, places = Tracker(game, PROFILES["MontezumaRevenge"]), []
+    tracker, places = Tracker(game, PROFILES["MontezumaRevenge"]()), []
     for ram[3], ram[42] in ((23, 0), (22, 0), (22, 0), (22, 150)):
         tracker.note(0)
         places.append(tracker.position)
     assert places == [None, None, None, (154, 85)]
+
+
+@pytest.mark.parametrize("frame_skip", [2, 4, 8])
+def test_a_profile_counts_in_the_runs_own_steps(frame_skip):
+    config = GameConfig("MontezumaRevenge", frame_skip=frame_skip)
+    profile, game, clocks = profile_for(config), make_exact_game(config), []
+    for _ in range(128 // frame_skip):
+        game.advance(0)
+        clocks.append(profile.clock(game.ram()))
+    assert sorted(clocks) == list(range(128 // frame_skip))
+    assert not profile.overstayed(692 // frame_skip)  # the treasure room's own time
+    assert profile.overstayed(720 // frame_skip)

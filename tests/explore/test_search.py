@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import joyride
-from helpers import ROOT, call, curve, searched, summary
+from helpers import ROOT, TINY, call, curve, searched, summary
 from joyride.config import GameConfig, UserError
 from joyride.envs import make_exact_game
 from joyride.envs.profiles import PROFILES
@@ -19,6 +19,7 @@ from joyride.explore.refit import FEW, MANY, WINDOW, Refit
 from joyride.explore.routes import Route, follow
 from joyride.explore.trail import Tracker
 from joyride.explore.verify import Verifier
+from joyride.runtime import checkpoints
 
 gym.register_envs(ale_py)
 MONTEZUMA = GameConfig("MontezumaRevenge")
@@ -48,7 +49,7 @@ def test_waiting_makes_more_cells_in_a_room_of_gates(room, cells):
     ram, keys = bytearray(128), set()
     ram[3], ram[86] = room, 255
     game = SimpleNamespace(ram=lambda: ram, lives=lambda: 5)
-    tracker = Tracker(game, PROFILES["MontezumaRevenge"])
+    tracker = Tracker(game, PROFILES["MontezumaRevenge"]())
     for ram[0] in range(0, 256, 4):
         tracker.note(0)
         keys.add(RamCells(for_policy=False).key(tracker))
@@ -85,7 +86,7 @@ def test_a_claimed_score_that_does_not_replay_is_not_believed():
 
 
 def test_a_stay_in_a_bonus_room_is_capped(monkeypatch):
-    profile = PROFILES["MontezumaRevenge"]
+    profile = PROFILES["MontezumaRevenge"]()
     monkeypatch.setattr(profile, "in_bonus_room", lambda ram: True)
     monkeypatch.setattr(profile, "bonus_limit", 20)
     search = searched(2000)
@@ -130,3 +131,25 @@ def test_a_search_run_leaves_a_true_route_and_resumes(tmp_path):
     for picture in (run / "search.png", tmp_path / "route.gif"):
         Image.open(picture).verify()
     assert "--route" in call("play.py", tmp_path).stderr
+
+
+def test_a_run_with_one_game_to_a_group_learns_agrees_with_itself_and_resumes_from_best(tmp_path):
+    small = TINY | {"group_size": 1, "single_process": True, "frame_size": 36, "rollout": 10}
+    joyride.train(
+        game="Alien", method="go-explore", steps=2500, frame_skip=2, run_dir=tmp_path, **small
+    )
+    result, route = summary(tmp_path), json.loads((tmp_path / "route.json").read_text())
+    state = checkpoints.load(checkpoints.find(tmp_path))[1]
+    assert state["learner"]["version"] > 0
+    assert (route["frame_skip"], route["score"]) == (2, result["search"]["best_score"])
+    for name in ("best_score", "cells", "frames"):
+        assert curve(tmp_path, f"search/{name}")[-1][1] == result["search"][name]
+
+    for path in tmp_path.glob("checkpoints/[ls]*"):
+        path.unlink()
+    joyride.train(run_dir=tmp_path, resume=True, steps=2700)
+    assert summary(tmp_path)["search"]["best_score"] >= route["score"] > 0
+    assert (
+        checkpoints.load(checkpoints.find(tmp_path))[1]["learner"]["version"]
+        > state["learner"]["version"]
+    )

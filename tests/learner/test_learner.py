@@ -50,8 +50,7 @@ def weights(learner):
 def test_a_task_that_pays_only_at_its_last_step_is_learned(
     method, correction, device, tmp_path, monkeypatch
 ):
-    for module in ("actors.actor", "runtime.resolve"):
-        monkeypatch.setattr(f"joyride.{module}.make_game", CueGame)
+    monkeypatch.setattr("joyride.envs.atari.Atari", CueGame)
     sizes = {"batch": 256, "minibatch": 256 if method == "a3c" else 64, "unroll": 8}
     run = joyride.train(
         game="Pong", method=method, correction=correction, device=device, steps="15k",
@@ -61,6 +60,7 @@ def test_a_task_that_pays_only_at_its_last_step_is_learned(
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.filterwarnings("ignore:A gradient was not finite")
 def test_a_nan_never_reaches_the_weights_and_ends_the_run_if_it_stays(device):
     learner = make_learner(device)
     update(learner)

@@ -1,12 +1,13 @@
 import math
 from statistics import fmean
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from joyride.actors.group import sample_numbers
+from joyride.actors.group import sample, sample_numbers
 from joyride.config import LearnerConfig
 from joyride.learner.losses import Targets, actor_critic_losses
 from joyride.networks.actions import Choice, Gaussian
@@ -22,6 +23,7 @@ def batch(seed):
         torch.arange(9) != 4,
         actions,
         log_probs,
+        torch.ones(9, 0),
         advantages,
         torch.randn(9, 2),
         torch.rand(9, 3),
@@ -35,7 +37,7 @@ def batch(seed):
 def test_matches_a_sample_by_sample_version(seed):
     outputs, targets = batch(seed)
     totals, kls = [], []
-    for row, values, valid, action, old, advantage, returns, advice in zip(
+    for row, values, valid, action, old, _, advantage, returns, advice in zip(
         *(t.tolist() for t in (outputs.actions.logits, outputs.values, *targets[:-1])), strict=True
     ):
         probs = [math.exp(x) / sum(map(math.exp, row)) for x in row]
@@ -69,3 +71,12 @@ def test_actors_and_the_learner_agree_with_torch_on_a_gaussian():
     assert torch.allclose(log_probs, expected, atol=1e-4)
     assert torch.allclose(Gaussian(outputs).log_prob(actions), expected, atol=1e-4)
     assert torch.allclose(Gaussian(outputs).entropy(), reference.entropy().sum(1), atol=1e-5)
+
+
+def test_ratios_start_from_one_for_actions_sampled_at_a_temperature():
+    outputs, targets = batch(0)
+    probs = outputs.actions.for_actors().detach().numpy()
+    actions, log_probs = sample(probs, np.full(9, 0.5), np.linspace(0, 0.9, 9))
+    acted = {"actions": torch.tensor(actions), "log_probs": torch.tensor(log_probs)}
+    targets = targets._replace(temperatures=torch.full((9, 1), 0.5), **acted)
+    assert actor_critic_losses(outputs, targets, CONFIG).kl.item() == pytest.approx(0, abs=1e-6)

@@ -2,6 +2,7 @@ import csv
 
 import numpy as np
 import pytest
+import torch
 
 import joyride
 from helpers import TINY, CueGame
@@ -12,6 +13,8 @@ from joyride.networks.team import Team
 from joyride.rewards.chain import Chain
 from joyride.rewards.modifiers import Clip, LifePenalty, Normalise, Scale
 
+CPU = torch.device("cpu")
+
 
 def blank(steps, games):
     return Pool(CueGame().spec, Layout(1, steps, games))[0]
@@ -20,13 +23,13 @@ def blank(steps, games):
 def test_each_modifier_sees_what_the_one_before_returned():
     unrolls = blank(3, 1)
     unrolls.rewards[:, 0], unrolls.lives_lost[:, 0] = [100, -3, 0], [False, True, False]
-    chain = Chain({"a": Clip(1), "b": Scale(0.5), "c": LifePenalty(2)}, False, {})
+    chain = Chain({"a": Clip(1), "b": Scale(0.5), "c": LifePenalty(2)}, False, {}, CPU)
     assert chain(unrolls).rewards.ravel().tolist() == [0.5, -2.5, 0]
 
 
 def test_rewards_of_a_wrong_shape_name_their_modifier():
     with pytest.raises(UserError, match=r"mine:Flat returned rewards of \(6,\), not \(3, 2\)"):
-        Chain({"mine:Flat": lambda u: u.rewards.ravel()}, False, {})(blank(3, 2))
+        Chain({"mine:Flat": lambda u: u.rewards.ravel()}, False, {}, CPU)(blank(3, 2))
 
 
 def test_returns_are_discounted_over_each_games_own_time():
@@ -64,3 +67,16 @@ def test_lives_shape_training_and_leave_the_score_alone(tmp_path, monkeypatch):
     assert max(seen) < -6.9
     assert min(scores) >= 0
     assert max(scores) >= 1
+
+
+def test_a_reward_that_is_not_finite_names_its_modifier():
+    with pytest.raises(UserError, match="mine:Log returned -inf as a reward"):
+        Chain({"mine:Log": lambda u: u.rewards - np.inf}, False, {}, CPU)(blank(3, 2))
+
+
+@pytest.mark.parametrize("end", ["terminals", "fresh"])
+def test_the_discounted_sum_starts_again_with_each_episode(end):
+    unrolls = blank(4, 1)
+    unrolls.rewards[:] = 1
+    getattr(unrolls, end)[-3] = True  # after the second step, also by a time-out
+    assert Normalise(0.5, Team())(unrolls) == pytest.approx(1 / np.std([1, 1.5, 1, 1.5]))

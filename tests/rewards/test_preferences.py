@@ -74,8 +74,7 @@ def test_an_episodes_end_does_not_stop_the_returns():
 
 
 def test_a_task_is_learned_from_labels_alone_and_they_seed_another_run(tmp_path, monkeypatch):
-    for module in ("actors.actor", "runtime.resolve"):
-        monkeypatch.setattr(f"joyride.{module}.make_game", CueGame)
+    monkeypatch.setattr("joyride.envs.atari.Atari", CueGame)
     settings = TINY | {"game": "Pong", "method": "preferences", "teacher": "synthetic"}
     settings |= {"single_process": True, "clip_every": 0, "hide_top": 0, "log_every": 0.2}
     settings |= {"batch": 256, "minibatch": 64, "group_size": 8, "clip_time": 0.4, "labels": 400}

@@ -1,6 +1,5 @@
 import errno
 import os
-import shutil
 
 import pytest
 import torch
@@ -16,7 +15,7 @@ def test_old_checkpoints_are_pruned_but_never_the_best(tmp_path):
     store = checkpoints.Checkpoints(tmp_path, CONFIG)
     store.save_best({"mark": 0})
     for steps in (9, 10, 200):
-        store.save({"mark": steps}, steps)
+        store.save({"mark": steps, "learner": {"steps": steps}}, steps)
     marks = {p.name[:4] + str(checkpoints.load(p)[1]["mark"]) for p in tmp_path.glob("*/*")}
     assert marks == {"best0", "step10", "step200", "late200"}
 
@@ -60,13 +59,3 @@ def test_damaged_foreign_and_newer_files_get_a_message_and_run_no_code(pong, tmp
         with pytest.raises(UserError, match=message):
             checkpoints.load(path)
     assert not (tmp_path / "sprung").exists()
-
-
-def test_latest_and_best_look_in_the_newest_run(pong, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    with pytest.raises(UserError, match="no run in"):
-        checkpoints.find("latest")
-    for name, age in (("a", 1), ("b", 3), ("c", 2)):
-        os.utime(shutil.copytree(pong, tmp_path / "runs" / name) / "config.toml", (age, age))
-    assert checkpoints.find("latest").parts[1] == "b"
-    assert checkpoints.find("best").parts[1:] == ("b", "checkpoints", "best.pt")

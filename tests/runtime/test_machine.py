@@ -1,4 +1,5 @@
 import contextlib
+import os
 
 import psutil
 
@@ -32,10 +33,10 @@ def test_under_a_quota_the_idlest_cores_come_first(monkeypatch):
     assert machine.cores_to_pin() == [3, 1, 0]
 
 
-def test_two_runs_spread_over_the_cores_before_they_share_any(tmp_path):
-    cores = [4, 5, 20, 21]
+def test_two_runs_spread_over_the_cores_before_they_share_any():
+    cores, name = [4, 5, 20, 21], f"test-{os.getpid()}"
     with contextlib.ExitStack() as first:
-        assert [machine.claim_core(cores, first, tmp_path) for _ in range(2)] == [4, 5]
+        assert [machine.claim_core(cores, first, name) for _ in range(2)] == [4, 5]
         with contextlib.ExitStack() as second:
-            assert [machine.claim_core(cores, second, tmp_path) for _ in range(3)] == [20, 21, 4]
-        assert machine.claim_core(cores, first, tmp_path) == 20
+            assert [machine.claim_core(cores, second, name) for _ in range(3)] == [20, 21, 4]
+        assert machine.claim_core(cores, first, name) == 20

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from helpers import TINY, command, wait_for
+from helpers import NO_DISPLAY, TINY, command, wait_for
 
 PONG_COURT, CHOSEN_BAR = (144, 72, 17), (0xF2, 0xA3, 0x3C)
 
@@ -37,8 +37,9 @@ def test_tensorboard_shows_the_dashboard(pong):
 
     serve = [sys.executable, "-m", "tensorboard.main", "--logdir", pong, "--host=127.0.0.1"]
     serve += ["--port=0", "--load_fast=false"]
+    env = NO_DISPLAY | {"PYTHONWARNINGS": ""}  # its server uses a deprecated library of its own
     with (
-        subprocess.Popen(serve, stderr=subprocess.PIPE, text=True) as server,
+        subprocess.Popen(serve, stderr=subprocess.PIPE, text=True, env=env) as server,
         sync_playwright() as p,
     ):
         try:

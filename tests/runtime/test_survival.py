@@ -66,7 +66,7 @@ def test_ctrl_c_during_start_up_exits_cleanly(tmp_path):
 def test_after_kill_9_nothing_is_left_and_the_run_resumes(tmp_path):
     with Run(tmp_path, checkpoint_every=2) as run:
         run.wait_for_progress()
-        children = run.process.children()
+        children = run.process.children(recursive=True)
         shared = [m.path for m in run.process.memory_maps() if m.path.startswith("/dev/shm")]
         run.process.kill()
         wait_for(lambda: not any(map(running, children)), 5)
