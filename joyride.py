@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from joyride.runtime.agent import Agent
+    from joyride.playback.agent import Agent
 
 __version__ = "0.5.1"
 # Makes the folders beside this file its submodules, so a checkout works with no install.
@@ -34,6 +34,6 @@ def load(checkpoint: str | Path = "latest", allow: Iterable[str] = ()) -> "Agent
 
     `allow` lists the modules of yours that the checkpoint may import.
     """
-    from joyride.runtime.agent import Agent
+    from joyride.playback.agent import Agent
 
     return Agent.load(checkpoint, [allow] if isinstance(allow, str) else allow)

@@ -3,6 +3,6 @@
 import sys
 
 if __name__ == "__main__":
-    from joyride.runtime.cli import main
+    from joyride.cli import main
 
     main(["play", *sys.argv[1:]])

@@ -1,6 +1,7 @@
-"""Shared memory: the pool of unrolls, and the live screens. Pipes carry only slot numbers."""
+"""Shared memory: the buffer of unrolls, and the live screens. Pipes carry only slot numbers."""
 
 import math
+from collections.abc import Callable, Mapping
 from multiprocessing.sharedctypes import RawArray
 from typing import Any, NamedTuple
 
@@ -34,16 +35,18 @@ class Unrolls(NamedTuple):
     memory: NDArray[np.float32]  # [T + 1, B, S], the network's state before each observation
     actions: NDArray[Any]  # [T, B] choices, or [T, B, D] numbers
     log_probs: NDArray[np.float32]  # [T, B], of those actions when they were sampled
-    temperatures: NDArray[np.float32]  # [T, B, 1] at which they were; [T, B, 0] if always 1
     rewards: NDArray[np.float32]  # [T, B]
     terminals: NDArray[np.bool_]  # [T, B], the episode ended and nothing more can be earned
     lives_lost: NDArray[np.bool_]  # [T, B]
     valid: NDArray[np.bool_]  # [T, B], false for steps that are not to be learned from
-    idle: NDArray[np.bool_]  # [T, B], the action could make no difference, as in mid-air
-    advice: NDArray[np.float32]  # [T, B, A], weights of actions to imitate; all 0 for none
-    places: NDArray[np.float32]  # [T, B, 2], the player's x and y as shares of the screen, or -1
     games: NDArray[np.int64]  # [1, B], a number that is the same in every unroll of one game
     screens: Pixels  # [T, G, H, W, 3], after each step of the first game of G groups, if filmed
+    extras: dict[str, NDArray[Any]]  # [T, B, ...], the method's columns
+
+    def map(self, change: Callable[[NDArray[Any]], NDArray[Any]], **given: Any) -> "Unrolls":
+        """With every array changed, but for those that are `given`."""
+        given["extras"] = {name: change(array) for name, array in self.extras.items()}
+        return self._make(given[n] if n in given else change(a) for n, a in self._asdict().items())
 
     def stacks(self, t: int) -> NDArray[Any]:
         """Observation t of every game: [B, stack, C, H, W]."""
@@ -72,8 +75,16 @@ class Unrolls(NamedTuple):
             sources[restarted], self.memory[t, restarted] = newest[restarted, None], 0
 
 
+class Column(NamedTuple):
+    """Something that a method's tasks record about each step."""
+
+    shape: tuple[int, ...] = ()
+    dtype: DTypeLike = np.float32
+    fill: float = 0  # for steps whose task gives no value
+
+
 class Layout(NamedTuple):
-    """The sizes of a pool."""
+    """The sizes of an `UnrollBuffer`."""
 
     slots: int
     steps: int  # T
@@ -81,7 +92,7 @@ class Layout(NamedTuple):
     streams: int = 1  # K
     memory: int = 0  # S
     filmed: bool = False
-    tempered: bool = False
+    columns: Mapping[str, Column] = {}
 
     def arrays(self, spec: Spec) -> dict[str, tuple[tuple[int, ...], DTypeLike]]:
         """The shape and type of each array of one slot."""
@@ -96,24 +107,21 @@ class Layout(NamedTuple):
             "memory": ((*observed, self.memory), np.float32),
             "actions": (by_action, np.float32) if spec.continuous else (acted, np.int64),
             "log_probs": (acted, np.float32),
-            "temperatures": ((*acted, int(self.tempered)), np.float32),
             "rewards": (acted, np.float32),
             "terminals": (acted, np.bool_),
             "lives_lost": (acted, np.bool_),
             "valid": (acted, np.bool_),
-            "idle": (acted, np.bool_),
-            "advice": (by_action, np.float32),
-            "places": ((*acted, 2), np.float32),
             "games": ((1, self.games), np.int64),
             "screens": ((self.steps, int(self.filmed), *spec.screen, 3), np.uint8),
             "probs": ((self.games, spec.outputs), np.float32),
+            **{f"+{name}": ((*acted, *c.shape), c.dtype) for name, c in self.columns.items()},
         }
 
     def slot_bytes(self, spec: Spec) -> int:
         return sum(math.prod(s) * np.dtype(kind).itemsize for s, kind in self.arrays(spec).values())
 
 
-class Pool:
+class UnrollBuffer:
     """A fixed number of slots, each holding the unrolls of one group of games."""
 
     def __init__(self, spec: Spec, layout: Layout) -> None:
@@ -129,7 +137,8 @@ class Pool:
         arrays = {name: shared.view() for name, shared in self._shared.items()}
         # [slots, B, outputs], for the observation last asked about. For numbers, their Gaussians.
         self.probs = arrays.pop("probs")
-        self._all = Unrolls(**arrays)
+        extras = {name: arrays.pop(f"+{name}") for name in self.layout.columns}
+        self._all = Unrolls(**arrays, extras=extras)
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k not in ("probs", "_all")}
@@ -139,7 +148,7 @@ class Pool:
         self._map()
 
     def __getitem__(self, slot: int) -> Unrolls:
-        return Unrolls._make(array[slot] for array in self._all)
+        return self._all.map(lambda array: array[slot])
 
     def read(self, slots: Indices, ts: Indices, stacks: NDArray[Any], memory: NDArray[Any]) -> None:
         """Copy out observation `ts[i]` of each `slots[i]`, [N * B, stack, ...], and its memory."""
@@ -168,5 +177,8 @@ class Pool:
         by_slot = frames.reshape(len(slots), per_slot, *self.spec.frame)
         self._all.frames.take(slots, axis=0, out=by_slot, mode="clip")
         sources = self._all.sources[slots] + (np.arange(len(slots)) * per_slot)[:, None, None, None]
-        rest = [sources, *(array[slots] for array in self._all[2:])]
-        return Unrolls(frames, *(np.concatenate(parts, axis=1) for parts in rest))  # type: ignore[arg-type]
+        return self._all.map(
+            lambda array: np.concatenate(array[slots], 1),
+            frames=frames,
+            sources=np.concatenate(sources, 1),
+        )

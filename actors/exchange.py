@@ -17,7 +17,7 @@ from . import wire
 
 
 @dataclass(eq=False)
-class Line:
+class Pipes:
     """One actor's two pipes."""
 
     requests: Connection
@@ -27,7 +27,7 @@ class Line:
 
 
 class Request(NamedTuple):
-    line: Line
+    pipes: Pipes
     group: int
     slot: int
     t: int
@@ -42,19 +42,19 @@ class Exchange:
         self._changed = threading.Condition()
         self._free = deque(range(slots))
         self._finished: deque[int] = deque()
-        self._owners: dict[int, Line] = {}  # slots with an actor, and not with a predictor
-        self._wanting: list[tuple[Line, int, float]] = []  # (line, group, since when)
+        self._owners: dict[int, Pipes] = {}  # slots with an actor, and not with a predictor
+        self._wanting: list[tuple[Pipes, int, float]] = []  # (pipes, group, since when)
 
-    def connect(self, line: Line) -> None:
-        self._selector.register(line.requests, selectors.EVENT_READ, line)
+    def connect(self, pipes: Pipes) -> None:
+        self._selector.register(pipes.requests, selectors.EVENT_READ, pipes)
 
-    def park(self, line: Line, parked: bool) -> None:
+    def park(self, pipes: Pipes, parked: bool) -> None:
         """A parked actor finishes the unrolls that it has begun, and keeps its games."""
         with self._changed:
-            if line.parked and not parked:
+            if pipes.parked and not parked:
                 now = time.monotonic()
-                self._wanting = [(w, g, now if w is line else t) for w, g, t in self._wanting]
-            line.parked = parked
+                self._wanting = [(w, g, now if w is pipes else t) for w, g, t in self._wanting]
+            pipes.parked = parked
             self._grant()
 
     def gather(self, timeout: float) -> list[Request]:
@@ -67,9 +67,9 @@ class Exchange:
                 except EOFError:
                     self._disconnect(key.data)
             with self._changed:
-                for line, group, slot, _ in requests:
+                for pipes, group, slot, _ in requests:
                     if slot == wire.NO_SLOT:
-                        self._wanting.append((line, group, time.monotonic()))
+                        self._wanting.append((pipes, group, time.monotonic()))
                         self._grant()
                     else:
                         del self._owners[slot]
@@ -78,13 +78,13 @@ class Exchange:
     def answer(self, requests: list[Request]) -> None:
         """Hand predicted slots back to their actors or, if they are full, on to the trainers."""
         with self._changed:
-            for line, group, slot, t in requests:
+            for pipes, group, slot, t in requests:
                 if t == self._steps:
                     self._finished.append(slot)
-                    self._wanting.append((line, group, time.monotonic()))
+                    self._wanting.append((pipes, group, time.monotonic()))
                     self._changed.notify()
-                elif line.alive:
-                    self._hand(line, group, slot, t)
+                elif pipes.alive:
+                    self._hand(pipes, group, slot, t)
                 else:
                     self._free.append(slot)
             self._grant()
@@ -101,11 +101,11 @@ class Exchange:
             self._free += slots
             self._grant()
 
-    def _disconnect(self, line: Line) -> None:
-        self._selector.unregister(line.requests)
+    def _disconnect(self, pipes: Pipes) -> None:
+        self._selector.unregister(pipes.requests)
         with self._changed:
-            line.alive = False
-            held = [slot for slot, owner in self._owners.items() if owner is line]
+            pipes.alive = False
+            held = [slot for slot, owner in self._owners.items() if owner is pipes]
             for slot in held:
                 del self._owners[slot]
             self.release(held)
@@ -114,14 +114,14 @@ class Exchange:
         if not self._free:
             return
         waiting, self._wanting = self._wanting, []
-        for line, group, since in waiting:
-            if line.alive and not line.parked and self._free:
+        for pipes, group, since in waiting:
+            if pipes.alive and not pipes.parked and self._free:
                 self.slot_wait += time.monotonic() - since
-                self._hand(line, group, self._free.popleft(), wire.EMPTY)
-            elif line.alive:
-                self._wanting.append((line, group, since))
+                self._hand(pipes, group, self._free.popleft(), wire.EMPTY)
+            elif pipes.alive:
+                self._wanting.append((pipes, group, since))
 
-    def _hand(self, line: Line, group: int, slot: int, t: int) -> None:
-        self._owners[slot] = line
+    def _hand(self, pipes: Pipes, group: int, slot: int, t: int) -> None:
+        self._owners[slot] = pipes
         with contextlib.suppress(BrokenPipeError):  # `gather` is about to see that it has died
-            wire.send(line.answers, group, slot, t)
+            wire.send(pipes.answers, group, slot, t)

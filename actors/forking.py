@@ -3,7 +3,7 @@
 import multiprocessing.forkserver
 import multiprocessing.resource_tracker
 
-from .signals import signals_blocked
+from ..system.signals import signals_blocked
 
 CONTEXT = multiprocessing.get_context("forkserver")
 PROCESS_NAME = "joyride-actor"

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..envs.compiled import compiled
-from .buffers import Pool
+from ..system.compiled import compiled
+from .buffers import UnrollBuffer
 from .tasks import Task
 
 Doubles = NDArray[np.float64]
@@ -19,7 +19,7 @@ class Group:
         self,
         tasks: list[Task],
         rngs: list[np.random.Generator],
-        pool: Pool,
+        pool: UnrollBuffer,
         beat: Callable[[], None] = lambda: None,
     ) -> None:
         """`beat` is called between games, which together can be slow enough to look frozen."""
@@ -39,7 +39,9 @@ class Group:
         self._probs = self._pool.probs[slot]
         u.begin(self._stacks)
         u.memory[0], u.games[0] = self._memory, self._numbers
-        u.fresh[0], u.idle[:], u.advice[:], u.places[:] = False, False, 0, -1
+        u.fresh[0] = False
+        for name, column in self._pool.layout.columns.items():
+            u.extras[name][:] = column.fill
         draw = "standard_normal" if self._pool.spec.continuous else "random"
         self._draws = np.stack([getattr(rng, draw)(u.actions[:, 0].shape) for rng in self._rngs], 1)
 
@@ -52,7 +54,6 @@ class Group:
         else:
             temperatures = np.array([task.temperature for task in self.tasks])
             u.actions[t], u.log_probs[t] = sample(self._probs, temperatures, self._draws[t])
-            u.temperatures[t] = temperatures[:, None]
         outcomes = [self._step_game(t, i, action) for i, action in enumerate(u.actions[t].tolist())]
         rewards, terminals, lives_lost, valid, restarted = zip(*outcomes, strict=True)
         u.rewards[t], u.terminals[t] = rewards, terminals
@@ -74,8 +75,9 @@ class Group:
             return 0.0, False, False, False, True
         lives = task.game.lives()
         reward, over, self._cut[i] = task.step(action)
-        if hints := task.hints:
-            u.idle[t, i], u.advice[t, i], u.places[t, i] = hints
+        if task.extras:
+            for name, value in task.extras.items():
+                u.extras[name][t, i] = value
         life_lost, terminal = task.game.lives() < lives, over and not self._cut[i]
         if terminal:
             task.restart()

@@ -13,8 +13,8 @@ import psutil
 
 from ..config import UserError
 from ..envs import seeded_globals
-from .actor import HEARTBEAT, Actor, Brief
-from .signals import exit_only_on_sigterm
+from ..system.signals import exit_only_on_sigterm
+from .actor import HEARTBEAT, Actor, ActorSetup
 
 
 class Crash(NamedTuple):
@@ -28,7 +28,7 @@ def run_actor(
     cores: list[int] | None,
     environment: dict[str, str],
     seeds: np.random.SeedSequence,
-    brief: Brief,
+    setup: ActorSetup,
     pipes: tuple[Connection, Connection],
     control: Connection,
 ) -> None:
@@ -38,7 +38,7 @@ def run_actor(
     if cores:
         psutil.Process().cpu_affinity(cores)
     os.nice(5)  # on a shared core the predictor and the trainer go first: every actor waits on them
-    actor = Actor(index, seeds, brief, pipes, control.send)
+    actor = Actor(index, seeds, setup, pipes, control.send)
     try:
         exit_only_on_sigterm()
         with seeded_globals(int(seeds.generate_state(1)[0])):

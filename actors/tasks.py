@@ -3,12 +3,9 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
+from ..config import GameConfig
 from ..envs.game import Game
 from ..envs.profiles import Profile
-from ..explore.trail import Tracker, Trail
 
 
 class Episode(NamedTuple):
@@ -19,84 +16,70 @@ class Episode(NamedTuple):
     rooms: int | None
 
 
-class Hints(NamedTuple):
-    """What a task knows about its last step, besides the reward. See `Unrolls`."""
-
-    idle: bool
-    advice: NDArray[np.float32] | float
-    place: tuple[float, float] | float
-
-
-class Task(Protocol):
+class Task:
     game: Game
-    learned_from: bool
-    temperature: float
-    hints: Hints | None
+    learned_from = True
+    temperature = 1.0  # at which its actions are sampled
+    extras: dict[str, Any] | None = None  # values of the method's columns, for the last step
 
     def restart(self) -> None:
         """Begin an episode, leaving its first observation in `game.frame`."""
+        raise NotImplementedError
 
     def step(self, action: Any) -> tuple[float, bool, bool]:
         """Returns the reward, whether the episode is over, and whether it was only cut short."""
+        raise NotImplementedError
 
 
-class WholeGame:
+class WholeGame(Task):
     """The game as it is scored."""
 
-    learned_from = True
-    temperature = 1.0
-    hints: Hints | None = None
-
     def __init__(
-        self, game: Game, profile: Profile | None, report: Callable[[Episode], None]
+        self, game: Game, profile: Profile | None, finish: Callable[[Episode], None]
     ) -> None:
-        self.game, self._report = game, report
-        self._tracker = Tracker(game, profile, enemies=False)
-        self._begin()
-
-    def _begin(self) -> None:
-        self._advanced_at = 0  # the last step with points or a new room
-        self._rooms: set[tuple[int, int]] = set()
+        self.game, self.profile, self._finish = game, profile, finish
 
     def restart(self) -> None:
         self.game.reset()
-        self._tracker.begin(Trail())
-        self._begin()
+        self.score, self.steps, self.rooms = 0.0, 0, set[tuple[int, int]]()
 
     def step(self, action: Any) -> tuple[float, bool, bool]:
-        reward, t, rooms = self.game.step(action), self._tracker, len(self._rooms)
-        t.note(reward)
-        if t.profile:
-            self._rooms.add((t.level, t.room))
-        if reward > 0 or len(self._rooms) > rooms:
-            self._advanced_at = t.steps
-        if not self._over():
+        reward = self.game.step(action)
+        self.score, self.steps = self.score + reward, self.steps + 1
+        if self.profile:
+            ram = self.game.ram()
+            self.rooms.add((self.profile.level(ram), self.profile.room(ram)))
+        if not self.over():
             return reward, False, False
-        self._report(Episode(t.score, t.steps, len(self._rooms) or None))
+        self._finish(Episode(self.score, self.steps, len(self.rooms) or None))
         return reward, True, self.game.timed_out()
 
-    def _over(self) -> bool:
+    def over(self) -> bool:
         return self.game.ended()
 
 
-class TrialGame(WholeGame):
-    """A whole game at the play temperature, to score a policy that trains on something else."""
+class Host(Protocol):
+    """The actor, as a role sees it."""
 
-    learned_from = False
-    # A policy often stands still where its lessons end, and such a game would outlast the run.
-    PATIENCE = 1000  # steps without a point or a new room
+    rules: GameConfig
+    profile: Profile | None
+    report: Callable[[object], None]  # sends an event to the method's phase
 
-    def __init__(
-        self,
-        game: Game,
-        profile: Profile | None,
-        report: Callable[[Episode], None],
-        temperature: float,
-    ) -> None:
-        super().__init__(game, profile, report)
-        self.temperature = temperature
+    def make_game(self, seed: int, rules: GameConfig | None = None) -> Game: ...
 
-    def _over(self) -> bool:
-        idle = self._tracker.steps - self._advanced_at > self.PATIENCE
-        # A bonus room whose timer has stopped pays without end, which is luck and not skill.
-        return idle or self._tracker.farming or self.game.ended()
+    def finish(self, episode: Episode) -> None: ...
+
+    def beat(self) -> None: ...
+
+    def show(self, games: list[Game]) -> None: ...
+
+
+class Role:
+    """A method's part in each actor: it makes the tasks, and takes the method's own commands."""
+
+    def start(self, actor: Host) -> None: ...
+
+    def task(self, actor: Host, number: int, seed: int) -> Task:
+        return WholeGame(actor.make_game(seed), actor.profile, actor.finish)
+
+    def obey(self, actor: Host, command: object) -> None: ...

@@ -3,7 +3,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from joyride.runtime.machine import processor_name, usable_cores
+from joyride.system.machine import processor_name, usable_cores
 
 from . import acting, adjuster, commands, learning, loops, other_games, ranks, search, training
 from .harness import Options

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from joyride.actors.buffers import Layout, Pool
+from joyride.actors.buffers import Layout, UnrollBuffer
 from joyride.actors.group import Group
 from joyride.actors.tasks import Task, WholeGame
 from joyride.config import GameConfig
@@ -19,7 +19,7 @@ ROUNDS = 3  # taken in turn, so that a change in the machine's speed falls on al
 def joyride_group(game: str) -> Callable[[], int]:
     games = [make_game(GameConfig(game), seed) for seed in range(GAMES)]
     tasks: list[Task] = [WholeGame(game, None, lambda _: None) for game in games]
-    pool = Pool(games[0].spec, Layout(1, STEPS, GAMES))
+    pool = UnrollBuffer(games[0].spec, Layout(1, STEPS, GAMES))
     pool.probs[:] = 1
     group = Group(tasks, np.random.default_rng(0).spawn(GAMES), pool)
 

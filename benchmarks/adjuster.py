@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from joyride.runtime.machine import usable_cores
+from joyride.system.machine import usable_cores
 
 from .harness import Options, report, train
 

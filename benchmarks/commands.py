@@ -10,9 +10,9 @@ import psutil
 
 from joyride.config import GameConfig, RunConfig
 from joyride.envs import make_game
-from joyride.runtime import checkpoints
-from joyride.runtime.records import CLIP_STEPS
-from joyride.runtime.video import write_video
+from joyride.runtime.records import checkpoints
+from joyride.runtime.records.recorder import CLIP_STEPS
+from joyride.system.video import write_video
 
 from . import first_step
 from .harness import ROOT, Options
@@ -82,7 +82,7 @@ def _chores(run: Path, name: str) -> None:
         (
             "a checkpoint",
             RunConfig.checkpoint_every,
-            lambda: (store.save(state, 1), store.save_best(state)),
+            lambda: (store.save(state, checkpoints.steps_in(state)), store.save_best(state)),
         ),
         (
             "a clip",

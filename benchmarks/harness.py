@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from joyride.config import GameConfig
 from joyride.envs import make_game
-from joyride.runtime.machine import usable_cores
+from joyride.system.machine import usable_cores
 
 ROOT = Path(__file__).parent.parent
 PEERS = Path(__file__).parent / "peers"

@@ -10,7 +10,7 @@ import torch
 
 from joyride.config import SCORED_EPISODES, GameConfig
 from joyride.envs import make_game
-from joyride.runtime.agent import first_stack, next_stack
+from joyride.playback.agent import first_stack, next_stack
 
 from .harness import ROOT, Options, peer, train
 

@@ -9,19 +9,19 @@ import numpy as np
 import torch
 
 from joyride.actors import wire
-from joyride.actors.buffers import Layout, Pool
-from joyride.actors.exchange import Exchange, Line
-from joyride.config import PRESETS, GameConfig, LearnerConfig
+from joyride.actors.buffers import Layout, UnrollBuffer
+from joyride.actors.exchange import Exchange, Pipes
+from joyride.config import PRESETS, Config, GameConfig, LearnerConfig
 from joyride.envs import make_game
-from joyride.learner.batch import Batch, Sampler
+from joyride.learner.batch import Batch
 from joyride.learner.trainer import Trainer, slots_per_batch
-from joyride.networks.team import Team
+from joyride.methods.ppo import PPO
+from joyride.networks.process_group import ProcessGroup
 from joyride.predictor.predictor import Predictor
 from joyride.rewards.chain import Chain
 from joyride.rewards.modifiers import Clip
-from joyride.rewards.streams import Stream
-from joyride.runtime.crew import Crew
-from joyride.runtime.metrics import Meter
+from joyride.runtime.records.metrics import Meter
+from joyride.runtime.workers.threads import WorkerThreads
 
 from .harness import Options, report
 
@@ -33,9 +33,10 @@ CONFIG = LearnerConfig(**{k: PRESETS["cuda"][k] for k in ("batch", "minibatch", 
 class NoNetwork:
     """Stands for both the inference and the learner, and does only what they do on the host."""
 
-    device, team, version, steps = torch.device("cpu"), Team(), 0, 0
+    device, group, version, steps = torch.device("cpu"), ProcessGroup(), 0, 0
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: UnrollBuffer) -> None:
+        self.objective = PPO(Config(learner=CONFIG), pool.spec)
         most = 2 * ACTORS * GAMES
         self.stacks = np.zeros((most, pool.spec.stack, *pool.spec.frame), np.uint8)
         self.memory, self._outputs = np.zeros((most, 0)), np.ones((most, pool.spec.outputs + 1))
@@ -43,10 +44,11 @@ class NoNetwork:
     def __call__(self, count: int) -> np.ndarray:
         return self._outputs[:count]
 
-    def update(self, batch: Batch) -> dict[str, float]:
-        sampler = Sampler(batch)
-        list(sampler.minibatches(CONFIG, np.random.default_rng(0)))
-        return sampler.targets(None, CONFIG, [Stream(0.99)])[1]
+    def update(self, batch: Batch, progress: float, most: int) -> dict[str, float]:
+        targets, curves = self.objective.targets(batch, None)
+        batch.columns(targets)
+        list(batch.minibatches(batch.unrolls.valid, most, CONFIG, np.random.default_rng(0)))
+        return curves
 
     def count(self, steps: int) -> None:
         self.steps += steps
@@ -66,14 +68,14 @@ def echo(pipes: dict[Connection, Connection]) -> None:
 
 def run(options: Options) -> None:
     slots = 2 * ACTORS + 2 * slots_per_batch(CONFIG, GAMES)
-    pool = Pool(make_game(GameConfig("Pong"), 0).spec, Layout(slots, CONFIG.unroll, GAMES))
+    pool = UnrollBuffer(make_game(GameConfig("Pong"), 0).spec, Layout(slots, CONFIG.unroll, GAMES))
     for unrolls in map(pool.__getitem__, range(slots)):
         unrolls.valid[:] = True
         unrolls.sources.flat = np.arange(unrolls.sources.size) % len(unrolls.frames)
     exchange, pipes = Exchange(slots, CONFIG.unroll), {}
     for _ in range(ACTORS):
         (requests, ask), (listen, answers) = (multiprocessing.Pipe(False) for _ in range(2))
-        exchange.connect(Line(requests, answers))
+        exchange.connect(Pipes(requests, answers))
         pipes[listen] = ask
     actors = multiprocessing.get_context("spawn").Process(target=echo, args=(pipes,), daemon=True)
     actors.start()
@@ -83,18 +85,19 @@ def run(options: Options) -> None:
         Chain({"clip": Clip(1)}, False, {}, NoNetwork.device),
     )
     trainer = Trainer(exchange, pool, network, chain, CONFIG, lambda: 0, record, lambda: None)
-    crews = [
-        Crew("", [worker], 1) for worker in (Predictor(exchange, pool, network, record), trainer)
+    all_threads = [
+        WorkerThreads("", [worker], 1)
+        for worker in (Predictor(exchange, pool, network, record), trainer)
     ]
-    for crew in crews:
-        crew.resize(1)
+    for threads in all_threads:
+        threads.resize(1)
     while not network.steps:
         time.sleep(0.01)
-        for crew in crews:
-            crew.attend()
+        for threads in all_threads:
+            threads.attend()
     before, seconds = network.steps, options.seconds / 4
     time.sleep(seconds)
     report(f"{ACTORS} actors, against {WANTED:,}", (network.steps - before) / seconds, WANTED)
-    for crew in crews:
-        crew.close()
+    for threads in all_threads:
+        threads.close()
     actors.kill()

@@ -12,8 +12,8 @@ from torch import distributed
 from joyride.config import GameConfig, LearnerConfig
 from joyride.envs import make_game
 from joyride.networks.policy import Policy
-from joyride.networks.team import Team
-from joyride.runtime.agent import first_stack, next_stack
+from joyride.networks.process_group import ProcessGroup
+from joyride.playback.agent import first_stack, next_stack
 
 from .harness import Options
 
@@ -23,7 +23,7 @@ REPEATS = 30
 def rank(number: int, meeting: Path) -> None:
     torch.set_num_threads(1)
     distributed.init_process_group("gloo", meeting.as_uri(), rank=number, world_size=2)
-    team, game = Team(distributed.group.WORLD), make_game(GameConfig("Pong"), 0)
+    group, game = ProcessGroup(distributed.group.WORLD), make_game(GameConfig("Pong"), 0)
     played = [first_stack(game)]
     for step in range(1, LearnerConfig.minibatch):
         game.step(step // 8 % len(game.spec.actions))
@@ -35,9 +35,9 @@ def rank(number: int, meeting: Path) -> None:
         for repeat in range(-3, REPEATS):
             began = time.perf_counter()
             policy(stacks).values.sum().backward()
-            team.poll([0])  # so that waiting for the slower rank is not taken for the all-reduce
+            group.poll([0])  # so that waiting for the slower rank is not taken for the all-reduce
             learned = time.perf_counter()
-            team.average(parameter.grad for parameter in policy.parameters())
+            group.average(parameter.grad for parameter in policy.parameters())
             if repeat >= 0:
                 learning, sharing = (
                     learning + learned - began,

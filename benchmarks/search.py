@@ -7,11 +7,13 @@ from pathlib import Path
 
 import psutil
 
-from joyride.explore.merits import MeritTable
-from joyride.explore.routes import Route
-from joyride.explore.search import Search
-from joyride.explore.storage import load_cells, store_cells
-from joyride.runtime import checkpoints
+from joyride.methods.go_explore.routes import Route
+from joyride.methods.go_explore.search.phase import to_arrays, to_tensors
+from joyride.methods.go_explore.search.score_table import ScoreTable
+from joyride.methods.go_explore.search.search import Search
+from joyride.methods.go_explore.search.storage import load_cells, store_cells
+from joyride.methods.go_explore.settings import SearchSettings
+from joyride.runtime.records import checkpoints
 
 from .harness import Options, bare_emulator, on_every_core, report, train
 
@@ -40,7 +42,7 @@ def run(options: Options) -> None:
 def _inflate(run: Path) -> int:
     """Fill a run's archive with copies of its cells under new keys. Returns its loaded size."""
     config, state = checkpoints.load(checkpoints.find(run))
-    stored = checkpoints.to_arrays(state["search"])
+    stored = to_arrays(state["search"])
     real, rng = load_cells(stored["cells"]), random.Random(0)
     before = psutil.Process().memory_info().rss
     copies = [
@@ -55,9 +57,9 @@ def _inflate(run: Path) -> int:
     ]
     stored["cells"] = store_cells(real + copies)
     del copies
-    state |= {"search": checkpoints.to_tensors(stored), "timed": (0, 0.0)}
+    state |= {"search": to_tensors(stored), "timed": (0, 0.0)}
     checkpoints.Checkpoints(run, config).save(state, checkpoints.steps_in(state))
-    search = Search(config.game, config.search, MeritTable(), 0, stored)
+    search = Search(config.game, config.section(SearchSettings), ScoreTable(), 0, stored)
     del stored, state
     assert len(search.archive.cells) == CELLS
     return psutil.Process().memory_info().rss - before

@@ -4,7 +4,7 @@ import torch
 
 from joyride.actors.actor import GROUPS
 from joyride.config import PRESETS, LearnerConfig
-from joyride.runtime.machine import usable_cores
+from joyride.system.machine import usable_cores
 
 from .harness import START_UP, VECTORS, Options, bare_emulator, on_every_core, peer, report, train
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from .compiled import compiled
+from ..system.compiled import compiled
 from .game import Pixels
 
 Taps = tuple[NDArray[np.uint32], NDArray[np.float32]]

@@ -4,23 +4,21 @@ import copy
 import threading
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..actors.buffers import Layout, Pool
+from ..actors.buffers import UnrollBuffer
 from ..config import LearnerConfig
-from ..envs.game import Spec
-from ..networks.devices import Lane
-from ..networks.policy import Policy
-from ..networks.team import Team
+from ..networks.devices import DeviceStream
+from ..networks.policy import Network
+from ..networks.process_group import ProcessGroup
 from ..predictor.weights import Weights
-from ..rewards.streams import Stream
-from .batch import Batch, Sampler
-from .losses import Losses, Targets, actor_critic_losses
+from .batch import Batch, Steps
+from .objective import Objective
 from .optimizer import ClippedAdam
 
 MOST_FAILED_UPDATES = 10
@@ -29,53 +27,70 @@ MOST_FAILED_UPDATES = 10
 class Learner:
     def __init__(
         self,
-        policy: Policy,
-        spec: Spec,
+        policy: Network,
+        objective: Objective,
         config: LearnerConfig,
-        streams: list[Stream],
-        team: Team,
+        group: ProcessGroup,
         seed: int,
         state: dict[str, Any] | None = None,
     ) -> None:
-        self.policy, self.team, self._config, self._streams = policy, team, config, streams
-        self.device = policy.head.weight.device
+        self.policy, self.objective, self.group, self._config = policy, objective, group, config
+        self.device = next(policy.parameters()).device
         self.version = self.steps = self._failed = 0
-        self._lock = threading.Lock()
-        self._lane = Lane(self.device)
-        self._optimizer = ClippedAdam(policy.parameters(), config.max_grad_norm)
+        self._lock, self._stream = threading.Lock(), DeviceStream(self.device)
+        self._optimizer = ClippedAdam(policy.parameters(), max_norm=config.max_grad_norm)
         if state:
             self._load(state)
         self.last_update = time.monotonic(), self.steps
         self._rng = np.random.default_rng([seed, self.version])
         self._step: Callable[..., Tensor] = self._gradient_step
-        if self.device.type == "cuda" and team.size == 1:  # a graph cannot hold Gloo's calls
-            before = copy.deepcopy(policy.state_dict())
-            self._step = self._lane.graphed(self._step, *self._unusable_minibatch(spec))
-            policy.load_state_dict(before)  # a forward pass alone changes BatchNorm's statistics
-            torch.cuda.synchronize()
-        with self._lane():
+        with self._stream():
             self.weights = Weights(policy, self.version)
 
-    def update(self, batch: Batch) -> dict[str, float]:
-        """Learn from a batch, then publish the weights."""
-        unrolls, config = batch.unrolls, self._config
+    def capture(self, buffer: UnrollBuffer) -> None:
+        """On a GPU, make the gradient step one CUDA graph. A graph cannot hold Gloo's calls."""
+        if self.device.type == "cuda" and self.group.size == 1:
+            before, blank = self.state(), buffer[0].map(np.zeros_like)
+            blank = blank._replace(rewards=blank.values[1:], valid=~blank.valid)
+            batch = Batch(blank, torch.from_numpy(blank.frames).to(self.device))
+            example = next(self._minibatches(batch, 1, np.random.default_rng(0), {}))
+            self._step = self._stream.graphed(self._step, *example)
+            with self._stream():
+                self._load(before)  # capturing has made some steps on the blank batch
+
+    def update(self, batch: Batch, progress: float, most_steps: int) -> dict[str, float]:
+        """Learn from a batch, then publish the weights.
+
+        `progress` is the share of the budget that is spent, and `most_steps` the number of
+        learnable steps on the rank that has the most.
+        """
+        u, config = batch.unrolls, self._config
+        stats: dict[str, Any] = {"learner/reward_per_step": u.rewards[u.valid, 0].mean()}
         with self._lock:
-            with self._lane():
-                left = min(1, (1 - batch.progress) / config.decay) if config.decay else 1
+            with self._stream():
+                left = min(1, (1 - progress) / config.decay) if config.decay else 1
                 self._optimizer.rate.fill_(config.learning_rate * left)
-                sampler, results = Sampler(batch), []
-                targets, stats = sampler.targets(self.policy, config, self._streams)
-                for rows in sampler.minibatches(config, self._rng):
-                    inputs = sampler.inputs(rows)
-                    wanted = (column[rows.flatten()] for column in targets)
-                    results.append(self._step(*wanted, *inputs).clone())
-                self.policy.encoder.observe(self.team.leaders(inputs[0]))
+                results = []
+                for tensors in self._minibatches(batch, most_steps, self._rng, stats):
+                    results.append(self._step(*tensors).clone())
+                self.policy.observe(self.group.leaders(tensors[len(self._columns)]))
                 published = self.weights.snapshot(self.version + 1)
                 stats |= self._summarise(torch.stack(results).cpu())
-            stats["learner/lag"] = (self.version - unrolls.versions[:-1][unrolls.valid]).mean()
+            stats["learner/lag"] = (self.version - u.versions[:-1][u.valid]).mean()
             self.weights.publish(published)
             self.version += 1
         return stats
+
+    def _minibatches(
+        self, batch: Batch, most: int, rng: np.random.Generator, stats: dict[str, Any]
+    ) -> Iterator[list[Tensor]]:
+        """Each is flat, as a graph takes it: the columns of `Steps`, then the network's inputs."""
+        targets, curves = self.objective.targets(batch, self.policy)
+        columns, learnable = batch.columns(targets), self.objective.learnable(batch.unrolls)
+        self._columns = list(columns)
+        stats |= curves
+        for rows in batch.minibatches(learnable, most, self._config, rng):
+            yield [*(column[rows.flatten()] for column in columns.values()), *batch.inputs(rows)]
 
     def count(self, steps: int) -> None:
         """Add steps to those that the budget has paid for."""
@@ -83,24 +98,16 @@ class Learner:
             self.steps += steps
             self.last_update = time.monotonic(), self.steps
 
-    def _gradient_step(self, *columns: Tensor) -> Tensor:
-        """The columns are the targets' and then the policy's inputs."""
-        targets, inputs = columns[: len(Targets._fields)], columns[len(Targets._fields) :]
-        losses = actor_critic_losses(self.policy(*inputs), Targets(*targets), self._config)
-        losses.total.backward()
-        self.team.average(parameter.grad for parameter in self.policy.parameters())
-        return torch.stack([*losses, self._optimizer.step()]).detach()
-
-    def _unusable_minibatch(self, spec: Spec) -> list[Tensor]:
-        """Columns on which a step is skipped, so that preparing a graph teaches nothing."""
-        config, streams = self._config, self._streams
-        blank = Pool(spec, Layout(1, config.unroll, 1, len(streams), self.policy.memory_size))[0]
-        blank.valid[:] = True
-        blank = blank._replace(rewards=np.full_like(blank.values[1:], np.nan))
-        sampler = Sampler(Batch(blank, torch.from_numpy(blank.frames).to(self.device), 0, 1))
-        rows = next(sampler.minibatches(config, np.random.default_rng(0)))
-        targets, _ = sampler.targets(self.policy, config, streams)
-        return [*(column[rows.flatten()] for column in targets), *sampler.inputs(rows)]
+    def _gradient_step(self, *tensors: Tensor) -> Tensor:
+        """Returns the mean of each loss, and then the gradient's norm."""
+        steps = Steps(**dict(zip(self._columns, tensors, strict=False)))
+        losses = self.objective.losses(self.policy(*tensors[len(self._columns) :]), steps)
+        self._losses = list(losses)
+        each = torch.stack([loss.expand_as(steps.valid) for loss in losses.values()])
+        means = (each * steps.valid).sum(1) / steps.valid.sum().clamp(min=1)
+        means[self._losses.index("total")].backward()
+        self.group.average(parameter.grad for parameter in self.policy.parameters())
+        return torch.cat([means.detach(), self._optimizer.step()[None]])
 
     def _summarise(self, results: Tensor) -> dict[str, float]:
         taken = results[results[:, -1].isfinite()]  # by the norm, on which all ranks agree
@@ -109,14 +116,14 @@ class Learner:
         self._failed = 0 if len(taken) else self._failed + 1
         if self._failed == MOST_FAILED_UPDATES:
             raise FloatingPointError(f"No gradient was finite in {self._failed} updates in a row.")
-        names = [f"losses/{name}" for name in Losses._fields] + ["learner/gradient_norm"]
+        names = [f"losses/{name}" for name in self._losses] + ["learner/gradient_norm"]
         stats = dict(zip(names, taken.mean(0).tolist(), strict=True)) if len(taken) else {}
         skipped, rate = len(results) - len(taken), self._optimizer.rate.item()
         return stats | {"learner/skipped_steps": skipped, "learner/rate": rate}
 
     def state(self) -> dict[str, Any]:
         """A copy of all that has been learned, taken between updates."""
-        with self._lock, self._lane():
+        with self._lock, self._stream():
             tensors = {"policy": dict(self.policy.state_dict()), "optimizer": self._optimizer.state}
             return copy.deepcopy(tensors) | {"version": self.version, "steps": self.steps}
 

@@ -4,6 +4,7 @@ Through torch's function and not its class, which takes over a second to load th
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,9 +15,17 @@ NAMES = ("exp_avg", "exp_avg_sq", "step")
 
 
 class ClippedAdam:
-    def __init__(self, parameters: Iterable[Tensor], max_norm: float) -> None:
+    def __init__(
+        self,
+        parameters: Iterable[Tensor],
+        rate: float = 0,
+        max_norm: float = torch.inf,
+        eps: float = 1e-5,
+        weight_decay: float = 0,
+    ) -> None:
         self._parameters, self._max_norm = list(parameters), max_norm
-        self.rate = self._parameters[0].new_zeros(())  # a tensor, so that a CUDA graph follows it
+        self._options: dict[str, Any] = {"eps": eps, "weight_decay": weight_decay}
+        self.rate = self._parameters[0].new_full((), rate)  # a tensor, for CUDA graphs to follow
         self.state: State = {
             place: dict(zip(NAMES, map(torch.zeros_like, (p, p, self.rate)), strict=True))
             for place, p in enumerate(self._parameters)
@@ -30,7 +39,8 @@ class ClippedAdam:
         with torch.no_grad():
             adam(
                 [self._parameters[n] for n in used], list(used.values()), means, squares, [], steps,
-                lr=self.rate, beta1=0.9, beta2=0.999, eps=1e-5, weight_decay=0,
+                lr=self.rate, beta1=0.9, beta2=0.999, **self._options,
+                decoupled_weight_decay=True,
                 amsgrad=False, maximize=False, fused=True, capturable=self.rate.is_cuda,
                 # Both stay on the device: clipping costs no pass, and skipping NaNs no wait.
                 grad_scale=(norm / self._max_norm).clamp(min=1),
@@ -40,7 +50,8 @@ class ClippedAdam:
             parameter.grad = None
         return norm
 
-    def load(self, state: State) -> None:
-        for place, tensors in state.items():
+    def load(self, state: Any) -> None:
+        """Takes its own `state`, or the `state_dict` of torch's class."""
+        for place, tensors in state.get("state", state).items():
             for name, tensor in tensors.items():
                 self.state[place][name].copy_(tensor)

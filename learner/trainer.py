@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable
 
-from ..actors.buffers import Pool, Unrolls
+from ..actors.buffers import UnrollBuffer, Unrolls
 from ..actors.exchange import Exchange
 from ..config import LearnerConfig
-from ..networks.devices import Lane, host_buffer
+from ..networks.devices import DeviceStream, host_buffer
 from ..rewards.chain import Chain
-from .batch import Batch, worth_learning
+from .batch import Batch
 from .learner import Learner
 
 LEAVING = -1  # in place of the steps that a rank has ready
@@ -22,7 +22,7 @@ class Trainer:
     def __init__(
         self,
         exchange: Exchange,
-        pool: Pool,
+        pool: UnrollBuffer,
         learner: Learner,
         rewards: Chain,
         config: LearnerConfig,
@@ -35,7 +35,7 @@ class Trainer:
         self._count = slots_per_batch(config, pool.games)
         shape = self._count * len(pool[0].frames), *pool.spec.frame
         self._frames = host_buffer(shape, pool.spec.dtype, learner.device)
-        self._lane = Lane(learner.device)
+        self._stream = DeviceStream(learner.device)
         self._slots: list[int] = []  # in hand, until every rank has a batch
         self._alone = False  # another rank has left
 
@@ -45,7 +45,7 @@ class Trainer:
         self._slots = self._slots or self._exchange.take(self._count, timeout)
         self._record({"waits/trainer_ms": 1000 * (time.perf_counter() - began)})
         held = [self._pool[slot] for slot in self._slots]
-        steps = sum(int(worth_learning(unrolls).sum()) for unrolls in held)
+        steps = sum(int(self._learner.objective.learnable(unrolls).sum()) for unrolls in held)
         ready, played, progress = self._agree(steps, sum(int(u.valid.sum()) for u in held))
         if min(ready) > 0:
             self._train(self._pool.copy(self._slots, self._frames.numpy()), progress, max(ready))
@@ -64,14 +64,14 @@ class Trainer:
         """The steps that each rank has to learn from, all that were played, and the progress."""
         if self._alone:
             return [LEAVING], 0, 1
-        votes = self._learner.team.poll([steps, played, self._progress()])
+        votes = self._learner.group.poll([steps, played, self._progress()])
         ready = [int(vote[0]) for vote in votes]
         self._alone = LEAVING in ready
         return ready, int(sum(vote[1] for vote in votes)), votes[0][2]
 
     def _train(self, unrolls: Unrolls, progress: float, most_steps: int) -> None:
-        with self._lane():
+        with self._stream():
             frames = self._frames.to(self._learner.device, non_blocking=True)
             rewarded = self._rewards(unrolls)
         if rewarded:
-            self._record(self._learner.update(Batch(rewarded, frames, progress, most_steps)))
+            self._record(self._learner.update(Batch(rewarded, frames), progress, most_steps))

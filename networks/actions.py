@@ -54,10 +54,6 @@ class Gaussian:
     def entropy(self) -> Tensor:
         return (self.logits.chunk(2, 1)[1] + 0.5 + LOG_ROOT_TAU).sum(1)
 
-    def cross_entropy(self, weights: Tensor) -> Tensor:
-        """Nothing: only choices are advised."""
-        return weights.new_zeros(len(weights))
-
     def in_play(self, temperature: float, greedy: bool) -> "Gaussian":
         mean, log_deviation = self.logits.chunk(2, 1)
         change = -100 if greedy else math.log(temperature)

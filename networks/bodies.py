@@ -8,7 +8,7 @@ from .pixels import PATCH
 
 
 def small(channels: int) -> nn.Module:
-    """The network of Mnih et al. 2013, as A3C used it."""
+    """The network of Mnih et al. 2013."""
     return nn.Sequential(
         nn.Conv2d(channels, 16, 2), nn.ReLU(inplace=True),
         nn.Conv2d(16, 32, 4, stride=2), nn.ReLU(inplace=True),

@@ -1,7 +1,6 @@
 """What differs between a CPU and a GPU: choosing one, precision, streams and CUDA graphs."""
 
 import contextlib
-import gc
 import timeit
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +11,7 @@ from numpy.typing import DTypeLike
 from torch import Tensor
 
 from ..config import UserError
+from ..system.machine import no_garbage_collection
 
 
 def choose_device(name: str) -> torch.device:
@@ -49,7 +49,7 @@ def host_buffer(shape: Sequence[int], dtype: DTypeLike, device: torch.device) ->
     return zeros.pin_memory() if device.type == "cuda" else zeros
 
 
-class Lane:
+class DeviceStream:
     """On CUDA, a stream of one thread's own, so that predictions do not queue behind updates."""
 
     def __init__(self, device: torch.device, urgent: bool = False) -> None:
@@ -80,7 +80,8 @@ class Lane:
         graph = torch.cuda.CUDAGraph()
         # Graphs that are captured on one stream share cuBLAS's scratch memory, so they must not run
         # at once. torch has only 32 streams of a priority: enough for one each worker, not graph.
-        with _no_garbage_collection(), torch.cuda.graph(graph, stream=self._stream):
+        # Collecting an earlier run's graph is a CUDA call, which would break the capture.
+        with no_garbage_collection(), torch.cuda.graph(graph, stream=self._stream):
             output = function(*examples)
 
         def replay(*inputs: Tensor) -> Tensor:
@@ -90,15 +91,3 @@ class Lane:
             return output
 
         return replay
-
-
-@contextlib.contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Collecting an earlier run's graph is a CUDA call, which would break a capture."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

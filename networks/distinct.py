@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ..envs.compiled import compiled
+from ..system.compiled import compiled
 
 Index = NDArray[np.uint32]
 Keys = NDArray[np.uint64]

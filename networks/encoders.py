@@ -8,6 +8,7 @@ from ..envs.game import Spec
 from ..envs.plugins import load_named
 from .bodies import BODIES, FEW
 from .distinct import Distinct, whole
+from .moments import update_moments
 from .pixels import LIMIT, PATCH, PixelInput
 
 
@@ -100,10 +101,7 @@ class VectorEncoder(nn.Module):
         self.width = output_size(self.body, self.mean[None])
 
     def observe(self, stacks: Tensor) -> None:
-        self.count += len(stacks)
-        share, before = len(stacks) / self.count, stacks - self.mean
-        self.mean += share * before.mean(0)
-        self.variance.lerp_((before * (stacks - self.mean)).mean(0), share)
+        update_moments(self.count, self.mean, self.variance, stacks)
 
     def forward(self, stacks: Tensor) -> tuple[Tensor, Tensor]:
         x = ((stacks - self.mean) * (self.variance + 1e-8).rsqrt()).clamp(-LIMIT, LIMIT)

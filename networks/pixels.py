@@ -13,8 +13,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ..envs.compiled import compiled
+from ..system.compiled import compiled
 from .distinct import Distinct, Index, number, stir
+from .moments import update_moments
 
 PATCH = 4
 LIMIT = 5.0  # standard deviations
@@ -52,11 +53,8 @@ class PixelInput(nn.Module):
         scenes, x = self.scenes(stacks), self._differences(stacks)
         for scene in scenes.unique().tolist():
             own, own_sketches = x[scenes == scene], sketches[scenes == scene]
-            self.counts[scene] += len(own)
-            share, before = len(own) / self.counts[scene], own - self.mean[scene]
-            self.sketches[scene].lerp_(own_sketches.mean(0), share)
-            self.mean[scene] += share * before.mean(0)
-            self.variance[scene].lerp_((before * (own - self.mean[scene])).mean(0), share)
+            update_moments(self.counts[scene], self.mean[scene], self.variance[scene], own)
+            self.sketches[scene].lerp_(own_sketches.mean(0), len(own) / self.counts[scene])
             self.scale[scene] = self.variance[scene].clamp(min=self.floor**2).rsqrt()
 
     def scenes(self, stacks: Tensor) -> Tensor:

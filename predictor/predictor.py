@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..actors.buffers import Pool
+from ..actors.buffers import UnrollBuffer
 from ..actors.exchange import Exchange
 from .inference import Inference
 
@@ -14,7 +14,7 @@ class Predictor:
     def __init__(
         self,
         exchange: Exchange,
-        pool: Pool,
+        pool: UnrollBuffer,
         inference: Inference,
         record: Callable[[dict[str, float]], None],
     ) -> None:

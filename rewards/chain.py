@@ -9,7 +9,7 @@ import torch
 
 from ..actors.buffers import Unrolls
 from ..config import UserError
-from ..networks.devices import Lane
+from ..networks.devices import DeviceStream
 from .modifiers import Modifier
 
 
@@ -24,7 +24,7 @@ class Chain:
         device: torch.device,
     ) -> None:
         self._modifiers, self._life_ends = modifiers, life_ends
-        self._lock, self._lane = threading.Lock(), Lane(device)
+        self._lock, self._stream = threading.Lock(), DeviceStream(device)
         for name, load in self._members("load_state_dict").items():
             if name in state:
                 load(state[name])
@@ -38,7 +38,7 @@ class Chain:
         unrolls = unrolls._replace(
             terminals=unrolls.terminals | (unrolls.lives_lost & self._life_ends)
         )
-        with self._lock, self._lane():  # the lock is held until the GPU has finished
+        with self._lock, self._stream():  # the lock is held until the GPU has finished
             for name, modifier in self._modifiers.items():
                 if (result := modifier(unrolls)) is None:
                     return None
@@ -54,7 +54,7 @@ class Chain:
         return {k: v for curves in self._members("curves").values() for k, v in curves().items()}
 
     def state(self) -> dict[str, Any]:
-        with self._lock, self._lane():
+        with self._lock, self._stream():
             return {n: copy.deepcopy(dict(get())) for n, get in self._members("state_dict").items()}
 
     def close(self) -> None:

@@ -4,10 +4,14 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from ..actors.buffers import Unrolls
-from ..networks.team import Team
+from ..config import RewardConfig
+from ..networks.moments import update_moments
+from ..networks.process_group import ProcessGroup
+from .streams import RewardStream
 
 Rewards = NDArray[np.float32]
 
@@ -46,10 +50,10 @@ class LifePenalty:
 class Normalise:
     """Divides rewards by the running deviation of each game's own discounted sum of them."""
 
-    def __init__(self, gamma: float, team: Team, episodic: bool = True) -> None:
-        self._gamma, self._team, self._episodic = gamma, team, episodic
+    def __init__(self, gamma: float, group: ProcessGroup, episodic: bool = True) -> None:
+        self._gamma, self._group, self._episodic = gamma, group, episodic
         self._sums: dict[int, float] = {}  # by game
-        self._moments = np.zeros(3)  # count, sum and sum of squares
+        self._moments = torch.zeros(3, dtype=torch.float64)  # count, mean and variance
 
     def __call__(self, unrolls: Unrolls) -> Rewards:
         rewards = unrolls.rewards
@@ -63,12 +67,28 @@ class Normalise:
                 sums[t, column] = total = self._gamma * total + reward
                 total *= not ended
             self._sums[game] = total
-        self._moments += np.sum(self._team.poll([sums.size, sums.sum(), (sums**2).sum()]), axis=0)
-        _, mean, square = self._moments / self._moments[0]
-        return rewards / np.float32(np.sqrt(max(square - mean**2, 1e-16)))
+        count, mean, variance = self._moments
+        update_moments(count, mean, variance, torch.from_numpy(sums.ravel()), self._group)
+        return rewards / np.float32(max(variance.item(), 1e-16) ** 0.5)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"moments": self._moments.tolist()}
+        count, mean, variance = self._moments.tolist()
+        return {"moments": [count, count * mean, count * (variance + mean**2)]}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._moments = np.array(state["moments"])
+        count, total, squares = state["moments"]
+        mean, square = total / (count or 1), squares / (count or 1)
+        self._moments[:] = self._moments.new_tensor([count, mean, square - mean**2])
+
+
+def standard_modifiers(
+    config: RewardConfig, stream: RewardStream, group: ProcessGroup
+) -> dict[str, Modifier]:
+    chain: dict[str, Modifier] = {
+        "clip": Clip(config.reward_clip or np.inf),
+        "scale": Scale(config.reward_scale),
+        "life penalty": LifePenalty(config.life_penalty),
+    }
+    if config.normalise_rewards:
+        chain["normalise"] = Normalise(min(stream.gamma, 0.999), group, stream.episodic)
+    return chain

@@ -1,1 +1,1 @@
-"""Puts a run together: settings, workers, checkpoints, metrics and the two commands."""
+"""One training run, from its settings to its records."""

@@ -3,119 +3,107 @@
 import contextlib
 import sys
 import threading
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from ..actors.actor import Brief
-from ..actors.buffers import Pool, SharedArray
-from ..config import Config
-from ..envs import seeded_globals, try_game
-from ..envs.game import Spec
+from ..actors.actor import ActorSetup
+from ..actors.buffers import SharedArray, UnrollBuffer
+from ..actors.pool import ActorPool
+from ..config import UserError, Values
+from ..envs import seeded_globals
 from ..envs.names import family
-from ..explore.merits import MeritTable
-from ..explore.search import require_searchable
+from ..methods.base import Method, Phase, Run, State
 from ..networks.devices import choose_device
-from . import checkpoints
-from .budget import Budget
-from .display import Display
-from .fleet import Fleet
-from .folder import (
+from ..system.budget import Budget
+from ..system.machine import keep_freed_memory
+from .display.status import Display
+from .learning import Learning
+from .ranks import Ranks
+from .records import checkpoints
+from .records.folder import (
     CHECKPOINTS,
     CONFIG,
-    EPISODES,
-    SUMMARY,
+    RECORDS,
     existing_folder,
     hold,
     new_folder,
     require_own,
 )
-from .go_explore import GoExplore
-from .learning import Learning
-from .machine import keep_freed_memory
-from .method import Method, Setup
-from .ranks import Ranks
-from .records import Records
-from .resolve import resolve
-from .searching import Searching
-from .settings import Settings, build, check, flatten, read_toml
-from .sizing import Sizing, size_run
+from .records.recorder import Recorder
+from .settings.resolve import load_method, resolve
+from .settings.trust import allowed_by
+from .settings.values import build, flatten, read_toml
 from .supervisor import Supervisor
-from .trust import allowed_by, require_allowed
+from .workers.sizing import Sizing, size_run
 
-METHODS: dict[str, Callable[[Setup, checkpoints.State], Method]] = {
-    **dict.fromkeys(("ppo", "a3c", "rnd", "preferences"), Learning),
-    "search": Searching,
-    "go-explore": GoExplore,
-}
-RECORDS = CONFIG, SUMMARY, EPISODES, CHECKPOINTS
-SEARCH_RECORDS = "route.json", "search.png", "map.png", "stages.md"
 TILES = 8  # games in the window
 
 
-def run(given: Settings, began: float, stop: threading.Event) -> Path:
+def run(given: Values, began: float, stop: threading.Event) -> Path:
     _tune_process()
     with contextlib.ExitStack() as stack:
         ranks = stack.enter_context(contextlib.closing(Ranks()))
-        config, spec, folder, state = _agreed_start(given, ranks, stack)
-        stack.enter_context(seeded_globals(config.run.seed))
-        device = choose_device(config.run.device)
-        sizing = size_run(config, spec, device.type != "cpu", ranks.size)
-        ranks.form_team(config, device)
-        steps = checkpoints.steps_in(state)
-        display = stack.enter_context(contextlib.closing(Display()))
+        # The leader settles the settings and holds the folder, which the others need never see.
         if ranks.leads:
-            display.say(_announcement(config, spec, device, folder, steps, ranks.size))
-        brief = _brief(config, spec, sizing, display)
-        fleet = Fleet(brief, [config.run.seed, steps, ranks.rank], display.say)
-        stack.callback(fleet.close)
-        budget = Budget(config.run, began - state.get("seconds", 0), lambda: method.steps)
+            method, folder, state = _settle(given, ranks)
+        else:
+            settings, name, state = ranks.leaders(None)
+            method, folder = load_method(build(settings), allowed_by(given)), Path(name)
+        config, steps = method.config, checkpoints.steps_in(state)
+        device = choose_device(config.run.device)
+        sizing = size_run(method, device.type != "cpu", ranks.size)
+        if ranks.leads:
+            folder = stack.enter_context(hold(folder or new_folder(config.game.game)))
+            ranks.leaders((flatten(config), str(folder), state))
+        assert folder
+        ranks.form_group(config, device)
+        stack.enter_context(seeded_globals(config.run.seed))
+        display = stack.enter_context(contextlib.closing(Display()))
         say = display.say if ranks.leads else lambda _: None
-        setup = Setup(config, spec, device, sizing, folder, brief, fleet, budget, ranks, say, stop)
-        method: Method = METHODS[config.run.method](setup, state)
+        say(_announcement(method, device, ranks.size))
+        say(f"Resuming {folder} at step {steps:,}" if steps else f"Writing to {folder}")
+        setup = _actor_setup(method, sizing, display)
+        actors = ActorPool(setup, [config.run.seed, steps, ranks.rank], display.say)
+        stack.callback(actors.close)
+        budget = Budget(config.run, began - state.get("seconds", 0), lambda: phase.steps)
+        this = Run(
+            config, method.spec, device, folder, actors, sizing.most["actors"], budget,
+            ranks.group, say, stop, state, lambda name: checkpoints.load(checkpoints.find(name))[1],
+        )  # fmt: skip
+        phase: Phase = method.phase(this, partial(Learning, this, method, sizing))
         if state and budget.spent() == 1:
             say("The budget is spent. Give a larger --steps or --time to go on.")
-        records = Records(setup, method, display, state) if ranks.leads else None
+        recorder = Recorder(this, method, phase, display) if ranks.leads else None
         state.clear()  # a stored archive can be as large as the live one
-        Supervisor(setup, method, records).run(stop)
+        Supervisor(this, ranks, phase, recorder).run()
         say(f"Saved in {folder}")
     return folder
 
 
-def _agreed_start(
-    given: Settings, ranks: Ranks, stack: contextlib.ExitStack
-) -> tuple[Config, Spec, Path, checkpoints.State]:
-    """The leader settles the settings and holds the folder, which the others need never see."""
-    if not ranks.leads:
-        settings, name, state = ranks.leaders(None)
-        require_allowed(settings, allowed_by(given))
-        config = build(check(settings))
-        return config, try_game(config.game).spec, Path(name), state
+def _settle(given: Values, ranks: Ranks) -> tuple[Method, Path | None, State]:
+    """The method, the folder if the launch points to one, and the checkpoint to resume from."""
     launch = build(given).launch
     again = replace(launch, resume=True)
     if (last := existing_folder(again)) and ranks.restarts(last / CONFIG):
         launch = again
-    folder, resumed, state = existing_folder(launch), None, {}
-    if folder:
-        path = checkpoints.latest(folder / CHECKPOINTS) if launch.resume else None
-        resumed, state = checkpoints.load(path) if path else (None, {})
-        has_checkpoint = bool(state) or any((folder / CHECKPOINTS).glob("step-*.pt"))
-        require_own(folder, RECORDS, launch.resume, has_checkpoint)
-    on_file = read_toml(folder / CONFIG) if folder and (folder / CONFIG).exists() else {}
-    config, spec = resolve(given, resumed, on_file)
-    ranks.check(config)
-    size_run(config, spec, False, ranks.size)  # what cannot fit is refused before a folder is made
-    if config.run.searches:
-        require_searchable(config.game)
-        if folder and not on_file:
-            require_own(folder, SEARCH_RECORDS, launch.resume, bool(state))
-    folder = folder or new_folder(config.game.game)
-    stack.enter_context(hold(folder))
-    ranks.leaders((flatten(config), str(folder), state))
-    return config, spec, folder, state
+    stored, state, on_file = None, State(), Values()
+    if folder := existing_folder(launch):
+        if path := launch.resume and checkpoints.latest(folder / CHECKPOINTS):
+            config, state = checkpoints.load(path)
+            stored = flatten(config)
+        require_own(folder, RECORDS, launch.resume, bool(state))
+        on_file = read_toml(folder / CONFIG) if (folder / CONFIG).exists() else {}
+    method = resolve(given, stored, on_file)
+    if ranks.size > 1 and method.config.workers.single_process:
+        raise UserError("single_process is for one rank.")
+    method.check(ranks.size)
+    if folder and not on_file:
+        require_own(folder, method.files, launch.resume, bool(state))
+    return method, folder, state
 
 
 def _tune_process() -> None:
@@ -125,45 +113,33 @@ def _tune_process() -> None:
     sys.setswitchinterval(0.001)  # every actor waits while the predictor waits for the GIL
 
 
-def _brief(config: Config, spec: Spec, sizing: Sizing, display: Display) -> Brief:
-    pool = merits = screens = None
-    if config.run.method != "search":
-        pool = Pool(spec, sizing.layout)
-    if config.run.searches:
-        merits = MeritTable()
+def _actor_setup(method: Method, sizing: Sizing, display: Display) -> ActorSetup:
+    config, screens = method.config, None
     if config.launch.render:
-        from .window import has_display
+        from .display.window import has_display
 
         if has_display():
             actors = min(TILES, sizing.most["actors"])
-            screens = SharedArray((actors, TILES // actors, *spec.screen, 3), np.uint8)
+            screens = SharedArray((actors, TILES // actors, *method.spec.screen, 3), np.uint8)
         else:
             display.say("There is no display to render on. The run's clips/ will show the agent.")
-    return Brief(config, pool, merits, screens)
+    buffer = UnrollBuffer(method.spec, sizing.layout) if method.learns else None
+    return ActorSetup(config.game, config.workers, method.role(), buffer, screens)
 
 
-def _announcement(
-    config: Config, spec: Spec, device: torch.device, folder: Path, steps: int, ranks: int
-) -> str:
-    game, run = config.game, config.run
-    colour = "colour" if game.colour else "gray"
-    protocol = [
-        f"{len(spec.actions)} {'continuous ' * spec.continuous}actions",
-        f"{game.frame_skip} frames a step",
+def _announcement(method: Method, device: torch.device, ranks: int) -> str:
+    spec, game, run = method.spec, method.config.game, method.config.run
+    colour = {1: "gray", 3: "colour"}.get(spec.frame[0], f"in {spec.frame[0]} channels")
+    seen = (
         f"{game.frame_size}x{game.frame_size} {colour}"
         if spec.visual
-        else f"{spec.frame[0]} numbers",
-        f"{game.frame_stack} stacked",
-    ]
+        else f"{spec.frame[0]} numbers"
+    )
+    protocol = [f"{len(spec.actions)} {'continuous ' * spec.continuous}actions"]
+    protocol += [f"{game.frame_skip} frames a step", seen, f"{game.frame_stack} stacked"]
     if family(game.game) != "gym":
         protocol += [f"sticky actions {game.sticky:g}", f"no-op starts {game.noops}"]
-    lines = [
-        f"{game.game}: {', '.join(protocol)}, games cut at {game.max_frames:,} frames",
-        f"Method {run.method}, seed {run.seed}" + f", {ranks} ranks" * (ranks > 1),
-        f"Resuming {folder} at step {steps:,}" if steps else f"Writing to {folder}",
-    ]
-    if run.searches:
-        lines[1] += f"; searching {config.search.cells} cells without sticky actions"
-    if run.method != "search":
-        lines[1] += f"; {config.learner.model} network on {device} in {run.precision}"
-    return "\n".join(lines)
+    protocol.append(f"games cut at {game.max_frames:,} frames")
+    parts = [f"Method {run.method}, seed {run.seed}" + f", {ranks} ranks" * (ranks > 1)]
+    parts += method.describe() + [f"on {device} in {run.precision}"] * method.learns
+    return f"{game.game}: {', '.join(protocol)}\n{', '.join(parts)}"

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from ..actors.forking import PROCESS_NAME, start_server
-from ..actors.signals import stop_on_signals
-from ..config import UserError
+from ..config import UserError, Values
 from ..envs.names import game_name
 from ..envs.plugins import module_in
-from .settings import Settings, check, override, read_toml
+from ..system.machine import no_garbage_collection
+from ..system.signals import stop_on_signals
+from .settings.values import check, override, read_toml
 
 
 def launch(given: dict[str, Any]) -> Path:
@@ -22,18 +23,20 @@ def launch(given: dict[str, Any]) -> Path:
         settings = _gather(given)
         if not settings.get("single_process"):
             start_server()
-        from .assembly import run  # loads torch, which a mistyped setting should not wait for
+        with no_garbage_collection():  # which would take a fifth of torch's time to load
+            from .assembly import run
 
         return run(settings, began, stop)
 
 
-def _gather(given: dict[str, Any]) -> Settings:
+def _gather(given: dict[str, Any]) -> Values:
     settings = check(given)
     if "config" in settings:
         in_file = read_toml(Path(settings["config"]).expanduser())
         settings = override(in_file, settings)
     if "game" in settings:
         settings["game"] = game_name(settings["game"])
-    if "model" in settings and not module_in(settings["model"]):
-        settings["model"] = settings["model"].strip().lower()
+    for name in settings.keys() & {"model", "method"}:
+        if not module_in(settings[name]):
+            settings[name] = settings[name].strip().lower()
     return settings

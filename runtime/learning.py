@@ -1,7 +1,6 @@
 """The actor-learner loop put together: actors, predictors, trainers and their adjuster."""
 
 import statistics
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -9,122 +8,96 @@ from torch.utils._pytree import tree_map_only
 
 from ..actors.actor import GROUPS, Play, Playing
 from ..actors.exchange import Exchange
+from ..actors.handles import ActorHandle
+from ..actors.pool import ActorPool, Joined
 from ..config import UserError
-from ..envs.game import Pixels
+from ..envs.plugins import load_named
 from ..learner.learner import Learner
 from ..learner.trainer import Trainer
-from ..networks.policy import Policy
+from ..methods.base import Method, Phase, Run
+from ..networks.policy import Network, as_network
 from ..predictor.inference import Inference
 from ..predictor.predictor import Predictor
 from ..predictor.weights import Published
-from ..rewards.streams import streams_of
-from . import checkpoints
-from .adjuster import Adjuster, Workers
-from .crew import Crew, InlineCrew, Worker
-from .fleet import Fleet, Joined
-from .links import Link
-from .method import Setup
-from .metrics import Meter
-from .rewarding import make_chain
+from ..rewards.chain import Chain
+from ..rewards.modifiers import standard_modifiers
+from .records.metrics import Meter
+from .workers.adjuster import Adjuster, Workers
+from .workers.sizing import Sizing
+from .workers.threads import InlineWorker, Worker, WorkerThreads
 
 STUCK = 10.0  # seconds. torchrun kills a rank 30 seconds after asking it to stop
-CHARTS = {
-    "Entropy": ["losses/entropy"],
-    "Explained variance": ["learner/explained_variance"],
-    "Workers": ["workers/.*"],
-    "Queue waits (ms)": ["waits/.*"],
-    "Policy lag (updates)": ["learner/lag"],
-}
-LABEL_CHARTS = {
-    "Labels": ["preferences/labels"],
-    "Reward model's accuracy": ["preferences/held_out_accuracy"],
-}
 
 
-class Players:
-    """The actors that play: the first `count` of the fleet. The others are parked."""
+class ActiveActors:
+    """The actors that play: the first `count` of the pool. The others are parked."""
 
-    def __init__(self, fleet: Fleet, exchange: Exchange) -> None:
+    def __init__(self, actors: ActorPool, exchange: Exchange) -> None:
         self.count = 0
-        self._fleet, self._exchange = fleet, exchange
-        self._playing: dict[int, Link] = {}
+        self._actors, self._exchange = actors, exchange
+        self._playing: dict[int, ActorHandle] = {}
 
     def resize(self, count: int) -> None:
         self.count = count
-        self._fleet.grow(count)
-        for link in self._fleet.links:
-            self._assign(link)
+        self._actors.grow(count)
+        for actor in self._actors.handles:
+            self._assign(actor)
 
-    def _assign(self, link: Link) -> None:
-        self._exchange.park(link.line, link.index >= self.count)
-        if link.index < self.count:
-            link.send(Play())
+    def _assign(self, actor: ActorHandle) -> None:
+        self._exchange.park(actor.pipes, actor.index >= self.count)
+        if actor.index < self.count:
+            actor.send(Play())
 
-    def handle(self, link: Link, event: object) -> None:
+    def handle(self, actor: ActorHandle, event: object) -> None:
         if isinstance(event, Joined):
-            self._assign(link)
-            self._exchange.connect(link.line)
+            self._assign(actor)
+            self._exchange.connect(actor.pipes)
         elif isinstance(event, Playing):
-            self._playing[link.index] = link
+            self._playing[actor.index] = actor
 
     def ready(self) -> bool:
-        wanted = self._fleet.links[: self.count]
-        return all(self._playing.get(link.index) is link for link in wanted)
+        wanted = self._actors.handles[: self.count]
+        return all(self._playing.get(actor.index) is actor for actor in wanted)
 
 
-class Learning:
-    def __init__(self, setup: Setup, state: dict[str, Any]) -> None:
-        config, sizing, pool = setup.config, setup.sizing, setup.brief.pool
+class Learning(Phase):
+    def __init__(self, run: Run, method: Method, sizing: Sizing, at_once: bool = True) -> None:
+        config, pool = run.config, run.actors.setup.buffer
         assert pool
-        self._meter, self._budget = Meter(), setup.budget
+        self._run, self._method, self._meter = run, method, Meter()
         self._exchange = exchange = Exchange(pool.slots, pool.steps)
-        self._players = Players(setup.fleet, exchange)
-        if not config.run.searches:  # the actors load their games while torch prepares the learner
-            self._players.resize(sizing.start["actors"])
-        self._learner = learner = _make_learner(setup, state.get("learner"))
-        self._rewards = make_chain(setup, state.get("rewards", {}))
+        self._active = ActiveActors(run.actors, exchange)
+        if at_once:  # the actors load their games while torch prepares the learner
+            self._active.resize(sizing.start["actors"])
+        network, stored = _make_network(run, method), run.resumed.get("learner")
+        learner = Learner(network, method, config.learner, run.group, config.run.seed, stored)
+        learner.capture(pool)
+        self._learner, self._rewards = learner, _make_chain(run, method)
         # With NCCL, a trainer whose peer has died waits on the GPU until it is killed. So a rank
         # of several saves a copy from after its last update, and never waits for a trainer's lock.
         self._settled: dict[str, Any] | None = None
-        self._shared = setup.ranks.size > 1
         self._settle()
-        record, progress = self._meter.record, setup.budget.spent
-        largest = GROUPS * sizing.most["actors"] * pool.games
+        record, largest = self._meter.record, GROUPS * sizing.most["actors"] * pool.games
         predictors: list[Worker] = [
             Predictor(
-                exchange,
-                pool,
-                Inference(learner.policy, learner.weights, pool.spec, largest),
-                record,
+                exchange, pool, Inference(network, learner.weights, pool.spec, largest), record
             )
             for _ in range(sizing.most["predictors"])
         ]
+        parts = exchange, pool, learner, self._rewards, config.learner, run.budget.spent, record
         trainers: list[Worker] = [
-            Trainer(
-                exchange,
-                pool,
-                learner,
-                self._rewards,
-                config.learner,
-                progress,
-                record,
-                self._settle,
-            )
-            for _ in range(sizing.most["trainers"])
+            Trainer(*parts, self._settle) for _ in range(sizing.most["trainers"])
         ]
-        crew = InlineCrew if config.workers.single_process else Crew
-        self._crews = {
-            "predictors": crew("predictor", predictors, 1),
-            "trainers": crew("trainer", trainers, sizing.torch_threads),
+        threads = InlineWorker if config.workers.single_process else WorkerThreads
+        self._threads = {
+            "predictors": threads("predictor", predictors, 1),
+            "trainers": threads("trainer", trainers, sizing.torch_threads),
         }
-        self._workers: dict[str, Workers] = {"actors": self._players, **self._crews}
+        self._workers: dict[str, Workers] = {"actors": self._active, **self._threads}
         free = {k: n for k, n in sizing.most.items() if not getattr(config.workers, k)}
+        free = free if config.workers.adjust else {}
         self._adjuster = Adjuster(
-            self._workers,
-            sizing.start,
-            free if config.workers.adjust else {},
-            config.workers.trial_time,
-            setup.say,
+            self._workers, sizing.start, free, config.workers.trial_time, run.say
         )
 
     @property
@@ -136,24 +109,18 @@ class Learning:
 
     def pause(self) -> None:
         """The actors finish their unrolls and are then free for other work."""
-        self._players.resize(0)
+        self._active.resize(0)
 
-    def handle(self, link: Link, event: object) -> None:
-        self._players.handle(link, event)
+    def handle(self, actor: ActorHandle, event: object) -> None:
+        self._active.handle(actor, event)
 
     def tick(self) -> None:
-        for crew in self._crews.values():
-            crew.attend()
-        if self._players.count and self._players.ready():
+        for threads in self._threads.values():
+            threads.attend()
+        if self._active.count and self._active.ready():
             self._adjuster.observe(*self._learner.last_update)
         else:
             self._adjuster.restart_trial()
-
-    def news(self) -> dict[str, Any]:
-        return {}
-
-    def hear(self, rank: int, news: dict[str, Any]) -> None:
-        pass
 
     def measure(self, seconds: float) -> dict[str, float]:
         values = self._meter.drain()
@@ -169,23 +136,16 @@ class Learning:
         }
 
     def status(self) -> str:
-        counts = {kind: workers.count for kind, workers in self._workers.items()} | self._labels()
-        return ", ".join(f"{name} {count:,}" for name, count in counts.items())
-
-    def _labels(self) -> dict[str, int]:
-        labels = self._rewards.curves().get("preferences/labels")
-        return {} if labels is None else {"labels": int(labels)}
-
-    def pictures(self) -> list[tuple[str, Pixels]]:
-        return []
+        counts = {kind: workers.count for kind, workers in self._workers.items()}
+        return ", ".join(f"{name} {n:,}" for name, n in (counts | self._method.counts()).items())
 
     def stop(self) -> None:
-        for crew in self._crews.values():
-            crew.close(STUCK if self._shared else None)
+        for threads in self._threads.values():
+            threads.close(STUCK if self._settled else None)
         self._rewards.close()
 
     def _settle(self) -> None:
-        if self._shared:
+        if self._run.group.size > 1:
             self._settled = tree_map_only(torch.Tensor, torch.Tensor.cpu, self._state_now())
 
     def _state_now(self) -> dict[str, Any]:
@@ -197,45 +157,34 @@ class Learning:
     def weights(self, version: int) -> Published | None:
         return self._learner.weights.of_version(version)
 
-    def totals(self) -> dict[str, float]:
-        return {}
-
-    def charts(self) -> dict[str, list[str]]:
-        return CHARTS | (LABEL_CHARTS if self._labels() else {})
-
-    def tables(self) -> dict[str, str]:
-        return {}
-
     def summary(self) -> dict[str, Any]:
-        return {"workers": self._adjuster.kept, **self._labels()}
+        return {"workers": self._adjuster.kept, **self._method.counts()}
 
     def finish(self) -> None:
-        if self._labels() and not self._learner.version and self._budget.spent() == 1:
-            raise UserError(
-                f"The budget ended with {self._labels()['labels']} usable labels, before the "
-                "policy had learned anything. --resume with a larger budget goes on."
-            )
+        self._method.finish(self._run, self._learner.version)
 
 
-def _make_learner(setup: Setup, state: dict[str, Any] | None) -> Learner:
-    config = setup.config
-    torch.manual_seed(config.run.seed)
-    streams, seed = streams_of(config), config.run.seed
-    policy = Policy(setup.spec, config.learner, len(streams), getattr(torch, config.run.precision))
-    if config.learner.init and not state:
-        _start_from(policy, config.learner.init, setup.say)
-    policy.to(setup.device)
-    return Learner(policy, setup.spec, config.learner, streams, setup.ranks.team, seed, state)
+def _make_chain(run: Run, method: Method) -> Chain:
+    """A user's modifiers come first, so that they see the game's own rewards."""
+    config = run.config.rewards
+    chain = {name: load_named(name)(run.spec) for name in config.reward}
+    chain |= method.modifiers(run, standard_modifiers(config, method.streams()[0], run.group))
+    return Chain(chain, config.end_on_life_loss, run.resumed.get("rewards", {}), run.device)
 
 
-def _start_from(policy: Policy, name: str, say: Callable[[str], None]) -> None:
-    _, stored = checkpoints.load(checkpoints.find(name))
-    weights = checkpoints.policy_weights(stored)
-    if weights["head.bias"].shape != policy.head.bias.shape:
-        say(f"{name} has another set of actions or values, so the last layer starts afresh.")
-        last = ("head.", "glimpse.head.", "log_deviation")
-        weights |= {k: v for k, v in policy.state_dict().items() if k.startswith(last)}
-    try:
-        policy.load_state_dict(weights)
-    except RuntimeError:
-        raise UserError(f"init: {name} has another model, frame size, stack or colour.") from None
+def _make_network(run: Run, method: Method) -> Network:
+    config = run.config.learner
+    torch.manual_seed(run.config.run.seed)
+    network = as_network(method.network(), run.spec, len(method.streams()))
+    if config.memory != "none" and not network.memory_size:
+        raise UserError("memory cannot be added to a network that is used as it is written.")
+    if config.init and not run.resumed:
+        own, stored = network.state_dict(), run.read_checkpoint(config.init)["learner"]["policy"]
+        kept = {k: v for k, v in stored.items() if k in own and v.shape == own[k].shape}
+        fresh = [name for name in own if name not in kept]
+        if not kept or any(name.startswith("encoder.") for name in fresh):
+            raise UserError(f"init: {config.init} has another model, frame size, stack or colour.")
+        if fresh:
+            run.say(f"{config.init} has nothing that fits {', '.join(fresh)}, which start afresh.")
+        network.load_state_dict(kept, strict=False)
+    return network.to(run.device)

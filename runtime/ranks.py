@@ -15,8 +15,8 @@ from torch import distributed
 from torch.distributed.rendezvous import rendezvous
 
 from ..config import Config, UserError
-from ..networks.team import Team, together
-from .machine import keep_share_of_cores
+from ..networks.process_group import ProcessGroup, together
+from ..system.machine import keep_share_of_cores
 
 ROUND = 0.2  # seconds between messages
 
@@ -30,7 +30,7 @@ class Ranks:
             self.rank, self.size = 0, 1
         self.leads = self.rank == 0
         self._restarted = _number("TORCHELASTIC_RESTART_COUNT", 0) > 0
-        self.team = Team()
+        self.group = ProcessGroup()
         self._talk: Any = None
         self._messenger = ThreadPoolExecutor(1)
         if self.size > 1:
@@ -61,7 +61,7 @@ class Ranks:
         self._restarted = store.check(["restarted"])
         return name
 
-    def form_team(self, config: Config, device: torch.device) -> None:
+    def form_group(self, config: Config, device: torch.device) -> None:
         if self.size > 1:
             devices = [self._pass(device.type, rank) for rank in range(self.size)]
             if len(set(devices)) > 1:
@@ -72,19 +72,13 @@ class Ranks:
             timeout = timedelta(seconds=config.workers.frozen_after)
             backends = "gloo", "gloo", "nccl" if device.type == "cuda" else "gloo"
             self._talk, *groups = (distributed.new_group(None, timeout, b) for b in backends)
-            self.team = Team(*groups)
+            self.group = ProcessGroup(*groups)
 
     def restarts(self, config_file: Path) -> bool:
         """Whether torchrun has restarted this job, and the run with that file is the job's own."""
         if not (self._restarted and config_file.exists()):
             return False
         return config_file.stat().st_mtime > psutil.Process(os.getppid()).create_time()
-
-    def check(self, config: Config) -> None:
-        if self.size > 1 and config.run.method == "preferences":
-            raise UserError("preferences has one teacher and one reward model: use one rank.")
-        if self.size > 1 and config.workers.single_process:
-            raise UserError("single_process is for one rank.")
 
     def leaders(self, value: Any) -> Any:
         """The leader's value."""

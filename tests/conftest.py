@@ -7,13 +7,19 @@ import torch
 from hypothesis import settings
 
 from helpers import NO_DISPLAY, TINY, call
+from joyride.methods import MODULES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
 
 
+collect_ignore = [] if "go-explore" in MODULES else ["methods/go_explore"]
+
+
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("go_explore") and collect_ignore:
+        pytest.skip("go-explore has been removed")
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("no CUDA")
 

@@ -1,4 +1,4 @@
-"""What many tests share: small runs, a toy game, and a search without processes."""
+"""What many tests share: small runs and a toy game."""
 
 import contextlib
 import json
@@ -12,12 +12,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from joyride.config import GameConfig, SearchConfig
-from joyride.envs import make_exact_game
 from joyride.envs.game import Spec
-from joyride.explore.merits import MeritTable
-from joyride.explore.rollouts import Explorer
-from joyride.explore.search import Search
 
 ROOT = Path(__file__).parent.parent
 TINY = {"group_size": 2, "unroll": 8, "batch": 64, "minibatch": 32, "device": "cpu"}
@@ -98,17 +93,6 @@ class CueGame:
 
     def close(self):
         pass
-
-
-def searched(steps, game="MontezumaRevenge", stored=None, **settings):
-    """A search that has run for some steps in this process."""
-    config, merits = SearchConfig(**{"cells": "ram"} | settings), MeritTable(2**14)
-    search = Search(GameConfig(game), config, merits, 0, stored)
-    explorer = Explorer(make_exact_game(GameConfig(game)), search.profile, config, merits)
-    while search.steps < steps:
-        starts, job = search.job()
-        search.absorb(starts, list(explorer.run(job)))
-    return search
 
 
 class Run:

@@ -9,14 +9,15 @@ import torch
 
 import joyride
 from helpers import AWKWARD, TINY, summary
-from joyride.rewards.labels import Labels
-from joyride.runtime import checkpoints
-from joyride.runtime.cli import main
-from joyride.runtime.settings import read_toml
+from joyride.cli import main
+from joyride.methods.preferences.labels import Labels
+from joyride.runtime.records import checkpoints
+from joyride.runtime.settings.values import read_toml
 
 SAMPLES = Path(__file__).parent / "samples"
 
 
+@pytest.mark.go_explore
 @pytest.mark.parametrize("sample", ["format-1", "format-2", "format-2-ram"])
 def test_a_go_explore_run_plays_and_resumes(sample, tmp_path, capsys):
     run = shutil.copytree(SAMPLES / sample, tmp_path / "run")
@@ -39,9 +40,14 @@ def test_a_go_explore_run_plays_and_resumes(sample, tmp_path, capsys):
     weights = {name.removeprefix("encoder."): w for name, w in after["learner"]["policy"].items()}
     for name, before in raw["learner"]["policy"].items():
         if "pixels" not in name:
-            assert torch.allclose(weights[name.removeprefix("encoder.")], before, atol=1e-6)
+            assert torch.allclose(
+                weights[name.removeprefix("encoder.").replace("glimpse.", "attention.")],
+                before,
+                atol=1e-6,
+            )
 
 
+@pytest.mark.go_explore  # whose settings every run of format 2 stored
 @pytest.mark.parametrize("sample", ["format-2-rnd", "format-2-preferences"])
 def test_a_run_with_a_reward_model_plays_and_resumes(sample, tmp_path):
     run = shutil.copytree(SAMPLES / sample, tmp_path / "run")

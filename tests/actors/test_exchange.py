@@ -1,7 +1,7 @@
 from multiprocessing import Pipe
 
 from joyride.actors import wire
-from joyride.actors.exchange import Exchange, Line
+from joyride.actors.exchange import Exchange, Pipes
 
 STEPS = 2
 
@@ -9,8 +9,8 @@ STEPS = 2
 class Player:
     def __init__(self, exchange):
         (requests, self.ask), (self.listen, answers) = Pipe(False), Pipe(False)
-        self.exchange, self.line = exchange, Line(requests, answers)
-        exchange.connect(self.line)
+        self.exchange, self.pipes = exchange, Pipes(requests, answers)
+        exchange.connect(self.pipes)
         self.request(wire.NO_SLOT, 0)
 
     def request(self, slot, t):
@@ -35,12 +35,12 @@ def test_a_full_pool_holds_actors_back_until_a_slot_is_released():
 def test_a_parked_actor_finishes_its_unroll_and_begins_no_other():
     exchange = Exchange(2, STEPS)
     player = Player(exchange)
-    exchange.park(player.line, True)
+    exchange.park(player.pipes, True)
     player.request(0, 1)
     player.request(0, STEPS)
     assert player.heard() == [(0, wire.EMPTY), (0, 1)]
     assert exchange.take(1, 0) == [0]
-    exchange.park(player.line, False)
+    exchange.park(player.pipes, False)
     assert player.heard() == [(1, wire.EMPTY)]
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from helpers import CueGame
-from joyride.actors.buffers import Layout, Pool
+from joyride.actors.buffers import Layout, UnrollBuffer
 from joyride.actors.group import Group, sample
 from joyride.actors.tasks import WholeGame
 
@@ -12,7 +12,7 @@ STEPS, GAMES = 7, 3
 def fill(times_out, slots=2):
     episodes = []
     tasks = [WholeGame(CueGame(None, i, times_out), None, episodes.append) for i in range(GAMES)]
-    pool = Pool(tasks[0].game.spec, Layout(slots, STEPS, GAMES))
+    pool = UnrollBuffer(tasks[0].game.spec, Layout(slots, STEPS, GAMES))
     pool.probs[:] = [0.25, 0.75]
     group = Group(tasks, [np.random.default_rng(i) for i in range(GAMES)], pool)
     for slot in range(slots):

@@ -4,9 +4,9 @@ import pytest
 
 import joyride
 from helpers import TINY, TOYS, summary
+from joyride.cli import main
 from joyride.config import UserError
 from joyride.envs.names import game_name
-from joyride.runtime.cli import main
 
 SERIAL = {"single_process": True, "device": "cpu"}
 
@@ -60,7 +60,11 @@ def test_only_a_recurrent_network_solves_a_memory_task(memory, solved, tmp_path)
         ({"game": f"{TOYS}:Words-v0"}, "no fixed size"),
         ({"game": f"{TOYS}:Lok-v0"}, "Lok"),
         ({"game": "nowhere:Lock-v0"}, "no module nowhere"),
-        ({"game": "CartPole-v1", "method": "search"}, "cannot be searched"),
+        pytest.param(
+            {"game": "CartPole-v1", "method": "search"},
+            "cannot be searched",
+            marks=pytest.mark.go_explore,
+        ),
         ({"game": "CartPole-v1", "sticky": 0.1}, "sticky is only for"),
     ],
 )

@@ -13,7 +13,7 @@ import torch
 import joyride
 from helpers import AWKWARD, NO_DISPLAY, TINY, Run, call, summary, wait_for
 from joyride.config import UserError
-from joyride.runtime import checkpoints
+from joyride.runtime.records import checkpoints
 
 SERIAL = TINY | {"single_process": True, "frame_size": 36}
 
@@ -98,7 +98,7 @@ def test_a_connection_error_of_the_environments_is_shown(tmp_path):
 def test_one_that_is_slow_to_reset_gets_fewer_games_and_is_not_taken_for_frozen(
     log, tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.setattr("joyride.runtime.resolve.LOADING_TIME", 3)
+    monkeypatch.setattr("joyride.runtime.settings.resolve.LOADING_TIME", 3)
     sizes = {"actors": 1, "batch": 64, "minibatch": 32, "steps": 64, "frozen_after": 2}
     joyride.train(game=f"{AWKWARD}:Slow-v0", run_dir=tmp_path / "run", **sizes)
     assert "Replacing" not in capsys.readouterr().out

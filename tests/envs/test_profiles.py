@@ -1,12 +1,9 @@
-from types import SimpleNamespace
-
 import pytest
 
 from joyride.actors.tasks import WholeGame
 from joyride.config import GameConfig
 from joyride.envs import make_exact_game
 from joyride.envs.profiles import PROFILES, profile_for
-from joyride.explore.trail import Tracker
 
 
 def test_pitfall_rooms_are_counted_and_numbered_in_walking_order():
@@ -16,6 +13,7 @@ def test_pitfall_rooms_are_counted_and_numbered_in_walking_order():
         [],
     )
     task = WholeGame(game, profile, episodes.append)
+    task.restart()
     assert profile.room(game.ram()) == 0
     while not episodes:
         task.step(game.spec.actions.index("LEFT"))
@@ -50,38 +48,6 @@ def test_montezuma_is_in_the_air_then_dying_after_walking_off_the_ledge():
 def test_every_room_has_its_own_square():
     for name, rooms in (("MontezumaRevenge", 24), ("Pitfall", 255)):
         assert len({PROFILES[name]().map_square(room) for room in range(rooms)}) == rooms
-
-
-@pytest.mark.parametrize(
-    "readings",
-    [
-        [(6, 146), (7, 149), (7, 4)],  # the room changes first
-        [(6, 146), (6, 4), (7, 6), (7, 10)],  # the position does
-        [(6, 146), (7, 149), (7, 149), (7, 4)],  # the position takes two steps to follow
-    ],
-)
-def test_the_far_side_of_a_room_is_never_reported_on_the_way_out_of_it(readings, monkeypatch):
-    game, ram = make_exact_game(GameConfig("MontezumaRevenge")), bytearray(128)
-    ram[86], ram[43] = 255, 235
-    ram[3], ram[42] = readings[0]
-    monkeypatch.setattr(game, "ram", lambda: ram)
-    tracker, places = Tracker(game, PROFILES["MontezumaRevenge"]()), []
-    for ram[3], ram[42] in readings:
-        tracker.note(0)
-        places += [(tracker.room, tracker.position[0] - 4)] if tracker.position else []
-    assert places == [readings[0], readings[-1]]
-
-
-def test_a_quick_return_to_a_room_never_lands_on_its_far_side():
-    ram = bytearray(128)
-    ram[43], ram[86] = 235, 255
-    game = SimpleNamespace(ram=lambda: ram, lives=lambda: 5)
-    ram[3], ram[42] = 22, 144
-    tracker, places = Tracker(game, PROFILES["MontezumaRevenge"]()), []
-    for ram[3], ram[42] in ((23, 0), (22, 0), (22, 0), (22, 150)):
-        tracker.note(0)
-        places.append(tracker.position)
-    assert places == [None, None, None, (154, 85)]
 
 
 @pytest.mark.parametrize("frame_skip", [2, 4, 8])

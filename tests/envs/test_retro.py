@@ -8,9 +8,9 @@ import pytest
 
 import joyride
 from helpers import ROOT, TINY, summary
+from joyride.cli import main
 from joyride.config import GameConfig, UserError
 from joyride.envs import make_game
-from joyride.runtime.cli import main
 
 stable_retro = pytest.importorskip("stable_retro")
 GAME = "Airstriker-Genesis-v0"
@@ -42,6 +42,7 @@ def test_a_state_is_small_and_restoring_it_pays_nothing():
     assert len(scored) < 50_000
 
 
+@pytest.mark.go_explore
 def test_go_explore_runs_and_its_route_replays(tmp_path, capsys):
     settings = {"method": "go-explore", "max_frames": 600, "actors": 1}
     joyride.train(game=GAME, steps=7000, run_dir=tmp_path, **settings, **TINY)
@@ -67,6 +68,6 @@ def test_a_missing_rom_or_button_gets_its_remedy(settings, remedy):
 
 def test_a_missing_extra_gets_its_command():
     code = "import sys; sys.modules['stable_retro'] = None\n"
-    code += f"from joyride.runtime.cli import main; main(['train', '--game={GAME}'])"
+    code += f"from joyride.cli import main; main(['train', '--game={GAME}'])"
     result = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
     assert result.stderr == "Error: Console games need stable-retro: pip install stable-retro\n"

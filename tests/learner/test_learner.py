@@ -1,4 +1,5 @@
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,14 +7,14 @@ import torch
 
 import joyride
 from helpers import CueGame, summary
-from joyride.actors.buffers import Layout, Pool
-from joyride.config import LearnerConfig
+from joyride.actors.buffers import Layout, UnrollBuffer
+from joyride.config import Config, LearnerConfig
 from joyride.learner.batch import Batch
 from joyride.learner.learner import MOST_FAILED_UPDATES, Learner
+from joyride.methods.ppo import PPO
 from joyride.networks.policy import Policy
-from joyride.networks.team import Team
+from joyride.networks.process_group import ProcessGroup
 from joyride.predictor.inference import Inference
-from joyride.rewards.streams import Stream
 
 SPEC = CueGame().spec
 CONFIG = LearnerConfig(batch=32, minibatch=16)
@@ -22,11 +23,14 @@ DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 def make_learner(device, state=None, config=CONFIG):
     torch.manual_seed(0)
-    return Learner(Policy(SPEC, config).to(device), SPEC, config, [Stream(0.9)], Team(), 0, state)
+    objective = PPO(Config(learner=replace(config, gamma=0.9)), SPEC)
+    learner = Learner(Policy(SPEC, config).to(device), objective, config, ProcessGroup(), 0, state)
+    learner.capture(UnrollBuffer(SPEC, Layout(1, 8, 4)))
+    return learner
 
 
 def update(learner, reward=1.0):
-    rng, unrolls = np.random.default_rng(0), Pool(SPEC, Layout(1, 8, 4))[0]
+    rng, unrolls = np.random.default_rng(0), UnrollBuffer(SPEC, Layout(1, 8, 4))[0]
     unrolls.frames[:] = rng.integers(256, size=unrolls.frames.shape)
     unrolls.sources[:] = rng.integers(len(unrolls.frames), size=unrolls.sources.shape)
     unrolls.actions[:] = rng.integers(2, size=unrolls.actions.shape)
@@ -38,7 +42,7 @@ def update(learner, reward=1.0):
     frames = torch.from_numpy(unrolls.frames).to(learner.device)
     unrolls = unrolls._replace(rewards=unrolls.rewards[..., None])
     learner.count(32)
-    return learner.update(Batch(unrolls, frames, 1 - CONFIG.decay / 2, 32))
+    return learner.update(Batch(unrolls, frames), 1 - CONFIG.decay / 2, 32)
 
 
 def weights(learner):
@@ -119,3 +123,12 @@ def test_an_update_on_the_gpu_is_the_update_on_the_cpu(monkeypatch):
     for _ in range(2):
         assert update(gpu)["losses/total"] == pytest.approx(update(cpu)["losses/total"], rel=0.02)
     assert (weights(gpu) - weights(cpu)).norm() < 0.05 * (weights(cpu) - start).norm()
+
+
+def test_steps_that_are_not_valid_teach_nothing():
+    learner = make_learner("cpu")
+    learner._columns = ["valid", "x"]
+    learner.objective.losses = lambda outputs, steps: {"total": outputs.values[:, 0] * 0 + steps.x}
+    stacks = torch.zeros(3, *SPEC.observation, dtype=torch.uint8)
+    valid, x = torch.tensor([True, False, True]), torch.tensor([1.0, 100, 3])
+    assert learner._gradient_step(valid, x, stacks)[0] == 2

@@ -20,7 +20,7 @@ def test_it_steps_as_torchs_adam_after_clipping_and_loads_its_state():
     their_step(inputs[0])
     ours = copy.deepcopy(theirs)
     ours.zero_grad()
-    optimizer = ClippedAdam(ours.parameters(), 0.5)
+    optimizer = ClippedAdam(ours.parameters(), max_norm=0.5)
     optimizer.load(reference.state_dict()["state"])
     optimizer.rate.fill_(0.01)
     for x in inputs[1:]:

@@ -8,8 +8,9 @@ from joyride.learner import returns as module
 seeds, lengths = st.integers(0, 10**6), st.integers(1, 12)
 
 
-def advantages_and_returns(rewards, *others, idle=False):
-    return module.advantages_and_returns(rewards, *others, np.broadcast_to(idle, rewards.shape))
+def advantages_and_returns(rewards, discounts, values, weights, lambdas):
+    lambdas = np.broadcast_to(lambdas, rewards.shape)
+    return module.advantages_and_returns(rewards, discounts, values, weights, lambdas)
 
 
 def episode(seed, steps):
@@ -63,6 +64,6 @@ def test_a_time_out_bootstraps_from_its_final_observation_and_no_further():
 
 def test_a_jump_is_judged_by_its_landing_whatever_the_values_in_the_air():
     rewards, values = np.array([[0.0], [0.0], [8.0]]), np.array([[0.0], [99.0], [-99.0], [0.0]])
-    everything = np.full((3, 1), 0.5), values, np.ones((3, 1)), 0.0
-    advantages, _ = advantages_and_returns(rewards, *everything, idle=[[False], [True], [True]])
+    everything = np.full((3, 1), 0.5), values, np.ones((3, 1))
+    advantages, _ = advantages_and_returns(rewards, *everything, [[0], [1], [1]])
     assert advantages[0, 0] == 0.25 * 8

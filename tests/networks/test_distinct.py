@@ -6,7 +6,7 @@ from joyride.config import GameConfig, LearnerConfig
 from joyride.envs import make_game
 from joyride.networks.bodies import FEW
 from joyride.networks.policy import Policy
-from joyride.runtime.agent import first_stack, next_stack
+from joyride.playback.agent import first_stack, next_stack
 
 
 def played(name, steps):

@@ -6,10 +6,10 @@ import torch
 
 import joyride
 from helpers import TINY, CueGame
-from joyride.actors.buffers import Layout, Pool
+from joyride.actors.buffers import Layout, UnrollBuffer
 from joyride.config import UserError
 from joyride.learner.learner import Learner
-from joyride.networks.team import Team
+from joyride.networks.process_group import ProcessGroup
 from joyride.rewards.chain import Chain
 from joyride.rewards.modifiers import Clip, LifePenalty, Normalise, Scale
 
@@ -17,7 +17,7 @@ CPU = torch.device("cpu")
 
 
 def blank(steps, games):
-    return Pool(CueGame().spec, Layout(1, steps, games))[0]
+    return UnrollBuffer(CueGame().spec, Layout(1, steps, games))[0]
 
 
 def test_each_modifier_sees_what_the_one_before_returned():
@@ -33,7 +33,7 @@ def test_rewards_of_a_wrong_shape_name_their_modifier():
 
 
 def test_returns_are_discounted_over_each_games_own_time():
-    normalise, unrolls, rng = Normalise(0.9, Team()), blank(4, 3), np.random.default_rng(0)
+    normalise, unrolls, rng = Normalise(0.9, ProcessGroup()), blank(4, 3), np.random.default_rng(0)
     histories = {7: [], 8: []}
     for games in ([7, 8, 7], [8, 8, 7]):  # a game can fill two columns of a batch
         unrolls.games[0], unrolls.rewards[:] = games, rng.random((4, 3))
@@ -51,10 +51,10 @@ def test_returns_are_discounted_over_each_games_own_time():
 def test_lives_shape_training_and_leave_the_score_alone(tmp_path, monkeypatch):
     seen, update = [], Learner.update
 
-    def spy(self, batch):
+    def spy(self, batch, *rest):
         assert (batch.unrolls.terminals == batch.unrolls.lives_lost).all()
         seen.extend(batch.unrolls.rewards[batch.unrolls.lives_lost])
-        return update(self, batch)
+        return update(self, batch, *rest)
 
     monkeypatch.setattr(Learner, "update", spy)
     shaping = {"reward_scale": 0.01, "life_penalty": 7, "end_on_life_loss": True}
@@ -79,4 +79,4 @@ def test_the_discounted_sum_starts_again_with_each_episode(end):
     unrolls = blank(4, 1)
     unrolls.rewards[:] = 1
     getattr(unrolls, end)[-3] = True  # after the second step, also by a time-out
-    assert Normalise(0.5, Team())(unrolls) == pytest.approx(1 / np.std([1, 1.5, 1, 1.5]))
+    assert Normalise(0.5, ProcessGroup())(unrolls) == pytest.approx(1 / np.std([1, 1.5, 1, 1.5]))

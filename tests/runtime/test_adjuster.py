@@ -5,8 +5,8 @@ import time
 import pytest
 
 from helpers import wait_for
-from joyride.runtime.adjuster import Climb
-from joyride.runtime.crew import Crew
+from joyride.runtime.workers.adjuster import Climb
+from joyride.runtime.workers.threads import WorkerThreads
 
 START, MOST = {"actors": 1, "trainers": 1}, {"actors": 8, "trainers": 3}
 
@@ -63,14 +63,14 @@ def test_a_removed_thread_finishes_its_work_and_a_failure_is_passed_on():
             self.done += 1
 
     stays, goes = Worker(), Worker()
-    crew = Crew("test", [stays, goes], 1)
-    crew.resize(2)
+    threads = WorkerThreads("test", [stays, goes], 1)
+    threads.resize(2)
     wait_for(lambda: goes.begun)
-    crew.resize(1)
+    threads.resize(1)
     begun, target = goes.begun, stays.done + 10
     wait_for(lambda: stays.done > target)
     assert begun <= goes.done == goes.begun <= begun + 1
     Worker.fail.set()
     with pytest.raises(KeyError, match="boom"):
-        wait_for(crew.attend)
-    crew.close()
+        wait_for(threads.attend)
+    threads.close()

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from joyride.config import UserError
-from joyride.runtime import checkpoints
-from joyride.runtime.settings import build
+from joyride.runtime.records import checkpoints
+from joyride.runtime.settings.values import build
 
 CONFIG = build({"game": "Pong", "keep_checkpoints": 2})
 

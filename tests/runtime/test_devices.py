@@ -18,11 +18,12 @@ import joyride
 from helpers import ROOT, TINY, summary
 from joyride.config import UserError
 from joyride.networks import devices
+from joyride.networks.process_group import ProcessGroup
 from joyride.rewards.chain import Chain
-from joyride.runtime import checkpoints
 from joyride.runtime.ranks import Ranks
-from joyride.runtime.resolve import resolve
-from joyride.runtime.settings import build
+from joyride.runtime.records import checkpoints
+from joyride.runtime.settings.resolve import resolve
+from joyride.runtime.settings.values import build
 
 SEARCH = ROOT / "tests/samples/format-2-ram"
 aten = torch.ops.aten
@@ -65,9 +66,13 @@ def test_the_stand_in_finds_a_tensor_left_on_the_cpu():
         {"method": "a3c", "model": "impala"},
         {"method": "rnd", "warm_up": 10},
         {"method": "preferences", "teacher": "synthetic", "labels": 4},
-        {"method": "go-explore", "game": "Montezuma", "from_search": SEARCH},
+        pytest.param(
+            {"method": "go-explore", "game": "Montezuma", "from_search": SEARCH},
+            marks=pytest.mark.go_explore,
+        ),
+        {"method": f"{ROOT}/examples/reward_prediction.py:RewardPrediction"},
     ],
-    ids=lambda settings: settings["method"],
+    ids=lambda settings: settings["method"].rpartition(":")[2],
 )
 def test_every_methods_update_keeps_its_tensors_on_the_device(settings, tmp_path, monkeypatch):
     versions = []
@@ -76,7 +81,7 @@ def test_every_methods_update_keeps_its_tensors_on_the_device(settings, tmp_path
         versions.append(state["learner"]["version"])
 
     monkeypatch.setattr("joyride.runtime.assembly.choose_device", lambda _: torch.device("meta"))
-    monkeypatch.setattr("joyride.rewards.preferences.FIRST_STEPS", 0)
+    monkeypatch.setattr("joyride.methods.preferences.modifier.FIRST_STEPS", 0)
     monkeypatch.setattr(checkpoints.Checkpoints, "_write", lambda *_: None)
     monkeypatch.setattr(checkpoints.Checkpoints, "save", save)
     optimizers = sys.modules["torch.optim.optimizer"]
@@ -105,17 +110,17 @@ def test_auto_passes_over_a_gpu_that_torch_has_no_kernels_for(monkeypatch):
 
 
 def test_a_resumed_run_drops_bfloat16_on_hardware_without_it(monkeypatch):
-    monkeypatch.setattr("joyride.runtime.resolve.choose_precision", lambda _: "float32")
-    stored = build({"game": "Pong", "method": "ppo", "precision": "bfloat16"})
-    assert resolve({}, stored)[0].run.precision == "float32"
-    assert resolve({"precision": "bfloat16"}, stored)[0].run.precision == "bfloat16"
+    monkeypatch.setattr("joyride.runtime.settings.resolve.choose_precision", lambda _: "float32")
+    stored = {"game": "Pong", "method": "ppo", "precision": "bfloat16"}
+    assert resolve({}, stored).config.run.precision == "float32"
+    assert resolve({"precision": "bfloat16"}, stored).config.run.precision == "bfloat16"
 
 
 def test_more_ranks_than_gpus_are_refused():
     ranks = Ranks()
     ranks.size, ranks._pass = 3, lambda _, rank: ["cuda", "cuda", "cpu"][rank]
     with pytest.raises(UserError, match="3 ranks, but only 2 have a GPU"):
-        ranks.form_team(build({}), torch.device("cuda"))
+        ranks.form_group(build({}), torch.device("cuda"))
 
 
 @pytest.fixture
@@ -127,9 +132,9 @@ def cuda(monkeypatch):
 
 
 def test_a_workers_graphs_share_its_one_stream_and_nothing_is_collected_in_a_capture(cuda):
-    lane, collecting = devices.Lane(torch.device("cuda")), []
+    stream, collecting = devices.DeviceStream(torch.device("cuda")), []
     for _ in range(5):
-        lane.graphed(lambda _: collecting.append(gc.isenabled()), torch.ones(1))
+        stream.graphed(lambda _: collecting.append(gc.isenabled()), torch.ones(1))
     assert (
         cuda.Stream.call_count == len({c.kwargs["stream"] for c in cuda.graph.call_args_list}) == 1
     )
@@ -139,7 +144,7 @@ def test_a_workers_graphs_share_its_one_stream_and_nothing_is_collected_in_a_cap
 
 def test_the_reward_chain_holds_its_lock_until_its_stream_has_finished(cuda):
     chain, held = Chain({}, False, {}, torch.device("cuda")), []
-    chain._lane._stream.synchronize = lambda: held.append(chain._lock.locked())
+    chain._stream._stream.synchronize = lambda: held.append(chain._lock.locked())
     chain(mock.MagicMock(**{"_replace.return_value.rewards": [1]}))
     assert held == [True]
 
@@ -148,17 +153,19 @@ def test_a_rank_saves_although_its_trainer_waits_for_a_dead_peer(tmp_path, monke
     released, calls = threading.Event(), []
 
     def average(self, tensors):  # as NCCL's, which never returns
-        calls.append(1)
+        calls.extend([1] * (not isinstance(tensors, list)))  # of gradients, not of statistics
         if len(calls) == 10:
             os.kill(os.getpid(), signal.SIGTERM)
             released.wait()
 
     def several(self, config, device):
-        self.size = 2
+        self.size = self.group.size = 2
 
-    monkeypatch.setattr("joyride.networks.team.Team.average", average)
+    monkeypatch.setattr("joyride.networks.process_group.ProcessGroup.average", average)
     monkeypatch.setattr("joyride.runtime.learning.STUCK", 0.2)
-    monkeypatch.setattr(Ranks, "form_team", several)
+    monkeypatch.setattr(Ranks, "form_group", several)
+    monkeypatch.setattr(ProcessGroup, "poll", lambda _, numbers: [numbers])
+    monkeypatch.setattr(ProcessGroup, "leaders", lambda _, tensor: tensor)
     monkeypatch.setattr(Ranks, "close", lambda _: None)
     monkeypatch.setattr(Ranks, "_pass", lambda self, message, _: message)
     joyride.train(game="CartPole", run_dir=tmp_path, actors=1, trainers=1, epochs=2, **TINY)

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from helpers import ROOT, TINY, call, curve
-from joyride.runtime import checkpoints
-from joyride.runtime.cli import main
+from joyride.cli import main
+from joyride.runtime.records import checkpoints
 
 
 @pytest.fixture

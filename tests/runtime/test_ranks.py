@@ -10,7 +10,7 @@ import torch
 
 import joyride
 from helpers import ROOT, TINY, Run, command, summary, wait_for
-from joyride.runtime import checkpoints
+from joyride.runtime.records import checkpoints
 
 TORCHRUN = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
 TORCHRUN += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
@@ -20,21 +20,22 @@ import os, sys, threading
 sys.path.insert(0, {str(ROOT)!r})
 if __name__ == "__main__":
     import torch
-    from joyride.runtime.cli import main
+    from joyride.cli import main
     from joyride.runtime.supervisor import Supervisor
     run = Supervisor.run
-    def spy(self, stop):
-        learning = getattr(self._method, "_learning", self._method)
+    def spy(self):
+        stop = self._run.stop
+        learning = getattr(self._phase, "_learning", self._phase)
         def watch():
             while learning._learner.version < 40:
                 stop.wait(0.05)
             stop.set()
         threading.Thread(target=watch, daemon=True).start()
-        run(self, stop)
+        run(self)
         parts = learning.state()
-        if search := getattr(self._method, "_searching", None):
+        if search := getattr(self._phase, "_searching", None):
             parts["best"] = search.search.archive.best.trail.score
-            parts["route"] = list(self._method._curriculum.actions)
+            parts["route"] = list(self._phase._curriculum.actions)
         torch.save(parts | {{"cores": sorted(os.sched_getaffinity(0))}}, os.environ["RANK"] + ".pt")
     Supervisor.run = spy
     main(["train", *sys.argv[1:]])
@@ -46,7 +47,10 @@ if __name__ == "__main__":
     [
         {"game": "Pong", "method": "rnd", "warm_up": 20, "steps": 1500},
         # Ranks hear of each other's steps late, so a search can overrun a small budget whole.
-        {"game": "Alien", "method": "go-explore", "search_share": 0.0003, "rollout": 10},
+        pytest.param(
+            {"game": "Alien", "method": "go-explore", "search_share": 0.0003, "rollout": 10},
+            marks=pytest.mark.go_explore,
+        ),
     ],
     ids=["rnd", "go-explore"],
 )

@@ -6,9 +6,18 @@ import pytest
 
 import joyride
 from helpers import ROOT, call
+from joyride.cli import main
 from joyride.config import Config, UserError
-from joyride.runtime.resolve import resolve
-from joyride.runtime.settings import SECTIONS, build, check, override, read_toml, to_toml
+from joyride.runtime.settings.resolve import resolve
+from joyride.runtime.settings.values import (
+    SECTIONS,
+    build,
+    check,
+    flatten,
+    override,
+    read_toml,
+    to_toml,
+)
 
 
 @pytest.mark.parametrize(
@@ -17,7 +26,7 @@ from joyride.runtime.settings import SECTIONS, build, check, override, read_toml
         ("steps", "2M", 2_000_000), ("steps", "1.1m", 1_100_000), ("steps", "500k", 500_000),
         ("steps", "1e6", 10**6), ("steps", 1e6, 10**6), ("steps", "1_000", 1000),
         ("time", "90", 90), ("time", "10m", 600), ("time", "1h30m", 5400), ("time", "5 min", 300),
-        ("method", "PPO", "ppo"), ("learning-rate", "3e-4", 3e-4),
+        ("memory", "GRU", "gru"), ("learning-rate", "3e-4", 3e-4),
     ],
 )  # fmt: skip
 def test_values_as_people_write_them(name, typed, value):
@@ -30,7 +39,9 @@ def test_values_as_people_write_them(name, typed, value):
         {"steps": -1}, {"steps": 0}, {"steps": "2.5"}, {"steps": "lots"}, {"time": "1:30"},
         {"actors": 10**6}, {"actors": True}, {"gamma": "nan"}, {"gamma": 1.5}, {"gamma": "0,9"},
         {"colour": "yes"}, {"model": "huge"}, {"game": 3}, {"learning_rat": 1}, {"frame_size": 50},
-        {"minibatch": 4096}, {"cells": "ram"}, {"buttons": "A,B"}, {"reward": [1]},
+        pytest.param({"cells": "ram", "method": "search"}, marks=pytest.mark.go_explore),
+        {"minibatch": 4096}, {"method": "dqn"}, {"entropy": -1},
+        {"buttons": "A,B"}, {"reward": [1]},
         {"batch": 2**20, "frame_size": 160, "colour": True},
     ],
 )  # fmt: skip
@@ -46,10 +57,10 @@ def test_no_two_sections_share_a_name():
 
 
 def test_a_runs_toml_gives_the_same_config_even_as_windows_saves_it(tmp_path):
-    config, _ = resolve(check({"game": "Pong", "method": "a3c", "time": "2m", "mode": 1}), None)
+    config = resolve(check({"game": "Pong", "method": "a3c", "time": "2m", "mode": 1})).config
     path = tmp_path / "config.toml"
     path.write_text(to_toml(config), encoding="utf-8-sig", newline="\r\n")
-    assert resolve(read_toml(path), None)[0] == config != Config()
+    assert resolve(read_toml(path)).config == config != Config()
 
 
 @pytest.mark.parametrize(
@@ -62,14 +73,14 @@ def test_a_bad_file_is_named(text, cause, tmp_path):
 
 
 def test_what_is_given_beats_a_preset_and_a_new_budget_replaces_the_old():
-    config, _ = resolve({"game": "Pong", "method": "a3c", "epochs": 2, "device": "cpu"}, None)
-    assert (config.learner.epochs, config.learner.gae_lambda, config.run.steps) == (2, 1, 10**7)
+    config = resolve({"game": "Pong", "method": "a3c", "epochs": 2, "device": "cpu"}).config
+    assert (config.learner.epochs, config.method["gae_lambda"], config.run.steps) == (2, 1, 10**7)
     assert override({"steps": 5, "seed": 1}, {"time": 9}) == {"seed": 1, "time": 9}
 
 
 def test_resuming_refuses_by_name_what_cannot_change():
-    stored = build({"game": "Pong", "method": "ppo", "steps": 5})
-    assert resolve({"entropy": 0.5}, stored)[0].learner.entropy == 0.5
+    stored = flatten(build({"game": "Pong", "method": "ppo", "steps": 5}))
+    assert resolve({"entropy": 0.5}, stored).settings.entropy == 0.5
     with pytest.raises(UserError, match="frame_stack is 4"):
         resolve({"frame_stack": 2}, stored)
 
@@ -81,7 +92,31 @@ def test_the_command_line_reports_an_error_without_a_traceback(tmp_path):
 
 
 def test_help_and_actors_do_not_load_torch():
-    code = "import sys, train, joyride.runtime.cli, joyride.actors.process\n"
+    code = "import sys, train, joyride.cli, joyride.actors.process\n"
     code += "sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
-    assert "--frame-size" in call("train.py", ROOT, help=True).stdout
+    text = call("train.py", ROOT, help=True).stdout
+    assert len(text.splitlines()) < 40
+    assert (text.count("python train.py"), "--game" in text, "--frame-size" in text) == (
+        3,
+        True,
+        False,
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "shown"),
+    [
+        (["--help", "all"], "--frame-size"),
+        (["--help", "rnd"], "--bonus-weight"),
+        ([f"--method={ROOT}/examples/kl_penalty.py:KLPenalty", "-h"], "weight of the KL penalty"),
+    ],
+)
+def test_more_settings_are_shown_on_request(flags, shown, capsys):
+    with pytest.raises(SystemExit):
+        main(["train", *flags])
+    assert shown in capsys.readouterr().out
+
+
+def test_another_methods_setting_is_passed_over():
+    assert "labels" not in resolve({"game": "Pong", "method": "ppo", "labels": 5}).config.method

@@ -15,12 +15,12 @@ import torch
 
 import joyride
 from helpers import TINY, Run, command, summary, wait_for
+from joyride.cli import main
 from joyride.config import UserError
 from joyride.predictor.weights import Published
-from joyride.runtime import checkpoints
-from joyride.runtime.best import Best
-from joyride.runtime.cli import main
-from joyride.runtime.settings import build
+from joyride.runtime.records import checkpoints
+from joyride.runtime.records.best import Best
+from joyride.runtime.settings.values import build
 
 SERIAL = TINY | {"game": "CartPole-v1", "single_process": True}
 
@@ -153,7 +153,7 @@ def test_a_config_file_inside_the_run_folder_is_not_taken_for_the_runs(tmp_path)
 def test_edits_to_a_runs_config_apply_and_stay(run):
     path = run / "config.toml"
     path.write_text(path.read_text().replace("entropy = 0.01", "entropy = 0.5  # try this"))
-    assert resume(run)[0].learner.entropy == 0.5
+    assert resume(run)[0].method["entropy"] == 0.5
     assert "entropy = 0.5  # try this" in path.read_text()
     assert "steps = 2100" in path.read_text()
     (change,) = summary(run)["changes"]

@@ -13,17 +13,20 @@ import pytest
 import joyride
 from helpers import TINY, Run, command, running, summary, wait_for
 from joyride.config import UserError
-from joyride.runtime import checkpoints
+from joyride.runtime.records import checkpoints
 
 
 @pytest.mark.parametrize(
     ("settings", "stop"),
     [
         ({"method": "ppo"}, signal.SIGINT),
-        ({"method": "search", "rollout": 10}, signal.SIGTERM),
-        (
+        pytest.param(
+            {"method": "search", "rollout": 10}, signal.SIGTERM, marks=pytest.mark.go_explore
+        ),
+        pytest.param(
             {"method": "go-explore", "game": "Alien", "rollout": 10, "search_share": 0.001},
             signal.SIGINT,
+            marks=pytest.mark.go_explore,
         ),
         ({"method": "rnd", "warm_up": 10, "memory": "gru"}, signal.SIGTERM),
         ({"method": "preferences", "teacher": "synthetic", "labels": 50}, signal.SIGINT),
@@ -140,5 +143,5 @@ def test_a_disk_that_fills_ends_the_run_with_the_cause_and_a_checkpoint_that_pla
     train = command("train.py", game="Pong", time="2m", run_dir=tmp_path, **TINY, **often)
     play = command("play.py", checkpoint=tmp_path, json=True, episodes=1, max_frames=100)
     result = with_small_disk(tmp_path, "30m", f"! {shlex.join(train)} && {shlex.join(play)}")
-    assert result.stderr.splitlines()[-1] == "Error: [Errno 28] No space left on device"
+    assert result.stderr.splitlines()[-2] == "Error: [Errno 28] No space left on device"
     assert '"scores": [0.0]' in result.stdout

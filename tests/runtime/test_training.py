@@ -10,7 +10,7 @@ from PIL import Image
 import joyride
 from helpers import ROOT, TINY, call, curve, summary
 from joyride.config import UserError
-from joyride.runtime import checkpoints
+from joyride.runtime.records import checkpoints
 
 SERIAL = TINY | {"game": "Pong", "single_process": True, "max_frames": 200}
 
@@ -110,4 +110,6 @@ def test_a_gpu_run_adds_actors_as_it_goes_and_plays_on_the_cpu(tmp_path):
     settings = TINY | {"device": "cuda", "start_actors": 1, "trial_time": 0.5, "log_every": 0.2}
     run = joyride.train(game="Pong", steps="15k", run_dir=tmp_path, **settings)
     assert max(count for _, count in curve(run, "workers/actors")) > 1
-    assert joyride.load(run).evaluate(episodes=1)["mean"] >= -21
+    agent, blank = joyride.load(run), torch.zeros(4, 84, 84, dtype=torch.uint8)
+    assert learned(run)["version"] > 100
+    assert agent.consider(blank.numpy()).values.item() < 0  # it has learned that it mostly loses

@@ -1,1 +1,0 @@
-"""Go-Explore: the archive, its search, and the curriculum along a route. Free of torch."""

@@ -1,0 +1,148 @@
+"""Go-Explore's two methods: the search alone, and the search followed by robustification."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from ...actors.buffers import Column, Unrolls
+from ...actors.tasks import Role
+from ...config import RULES, UserError, Values
+from ...envs.profiles import PROFILES, profile_for
+from ...learner.batch import Steps
+from ...networks.actions import Choice
+from ...networks.policy import Outputs
+from ..base import Method, Phase, Run
+from ..ppo import PPO, PPOSettings
+from .role import SearchRole
+from .search.phase import Searching
+from .search.score_table import ScoreTable
+from .search.search import require_searchable
+from .settings import RouteSettings, SearchSettings
+
+HARD_GAMES = ("MontezumaRevenge", "Pitfall", "PrivateEye")
+CELLS = ("cells", "cell_width", "cell_height", "cell_depth")
+POSITION_WEIGHT = 0.2  # of the loss that teaches the attention layer where the player is
+
+
+class Search(Method):
+    """Finds a high-scoring route, and trains no network."""
+
+    Settings: ClassVar[Any] = SearchSettings
+    defaults = {"checkpoint_every": 300.0}
+    fixed = CELLS
+    files = ("route.json", "search.png", "map.png", "stages.md")
+    charts = {"Best route's score": ["search/best_score"], "Cells": ["search/cells"]}
+    learns = False
+
+    @classmethod
+    def presets(cls, settings: Values, kinds: Collection[str]) -> Values:
+        has_profile = settings["game"] in PROFILES or "profile" in settings
+        return super().presets(settings, kinds) | {"cells": "ram" if has_profile else "pixels"}
+
+    def check(self, ranks: int) -> None:
+        if self.settings.cells == "ram" and not profile_for(self.config.game):
+            raise UserError(f"cells can be ram only with a profile, as for {', '.join(PROFILES)}.")
+        require_searchable(self.config.game)
+
+    def describe(self) -> list[str]:
+        return [
+            f"searching {self.settings.cells} cells without sticky actions",
+            *super().describe(),
+        ]
+
+    @cached_property
+    def _score_table(self) -> ScoreTable:
+        return ScoreTable()
+
+    def role(self) -> Role:
+        return SearchRole(self.config.section(SearchSettings), self._score_table)
+
+    def phase(self, run: Run, learning: Callable[..., Phase]) -> Phase:
+        return Searching(run, self._score_table, run.resumed.get("search"), for_policy=False)
+
+
+@dataclass(frozen=True)
+class GoExploreSettings(RouteSettings, SearchSettings, PPOSettings):
+    pass
+
+
+class GoExplore(Search, PPO):
+    """Searches, and then teaches a policy the route by PPO and imitation."""
+
+    Settings = GoExploreSettings
+    defaults = {
+        "gamma": 0.9,
+        "scenes": 48,
+        "two_frames": True,
+        "group_size": 16,
+        "learning_rate": 7e-4,
+        "unroll": 16,
+        "gae_lambda": 0.8,
+        "entropy": 0.0,
+        "reward_clip": 0.0,
+        "checkpoint_every": 60.0,
+    }
+    borrows = {"from_search": (*RULES, *CELLS)}
+    charts = Search.charts | PPO.charts
+    learns = cuts_games = True
+
+    @classmethod
+    def suits(cls, settings: Values) -> bool:
+        return settings["game"] in HARD_GAMES or "from_search" in settings
+
+    @classmethod
+    def presets(cls, settings: Values, kinds: Collection[str]) -> Values:
+        presets = super().presets(settings, kinds)
+        return presets | {"glimpse": (presets | settings)["cells"] == "ram"}
+
+    # Robustification loads SciPy, which other methods would wait for whenever `suits` is asked.
+    def role(self) -> Role:
+        from .robustify.role import RouteRole
+
+        config = self.config
+        trials = min(self.settings.trial_games, config.workers.group_size)  # half the games at most
+        route = replace(config.section(RouteSettings), trial_games=trials)
+        return RouteRole(config.section(SearchSettings), self._score_table, route, config.learner)
+
+    def phase(self, run: Run, learning: Callable[..., Phase]) -> Phase:
+        from .robustify.phase import SearchAndRobustify
+
+        return SearchAndRobustify(run, self._score_table, learning(at_once=False))
+
+    def columns(self) -> dict[str, Column]:
+        return {
+            "idle": Column((), np.bool_),  # the action could make no difference, as in mid-air
+            "advice": Column((len(self.spec.actions),)),  # weights of the actions to imitate
+            "position": Column((2,), fill=-1),  # the player's x and y, as shares of the screen
+            "temperature": Column((1,), fill=1),  # at which the action was sampled
+        }
+
+    def choices(self, unrolls: Unrolls) -> NDArray[np.bool_]:
+        return unrolls.valid & ~unrolls.extras["idle"]
+
+    def learnable(self, unrolls: Unrolls) -> NDArray[np.bool_]:
+        """Idle steps teach only values, so one in four of them is enough."""
+        every_fourth = np.arange(len(unrolls.valid))[:, None] % 4 == 0
+        return self.choices(unrolls) | (unrolls.valid & every_fourth)
+
+    def log_prob(self, outputs: Outputs, steps: Steps) -> Tensor:
+        return Choice(outputs.actions.logits / steps.temperature).log_prob(steps.actions)
+
+    def losses(self, outputs: Outputs, steps: Steps) -> dict[str, Tensor]:
+        losses = super().losses(outputs, steps)
+        assert isinstance(outputs.actions, Choice)
+        losses["imitation"] = outputs.actions.cross_entropy(steps.advice)
+        losses["total"] = losses["total"] + losses["imitation"]
+        if (logits := outputs.heads.get("position")) is not None:  # [N, 2, side]
+            side = logits.shape[2]
+            patches = (steps.position * side).floor().long().clamp(-1, side - 1)
+            errors = nn.functional.cross_entropy(
+                logits.mT, patches, ignore_index=-1, reduction="none"
+            )
+            losses["total"] = losses["total"] + POSITION_WEIGHT * errors.mean(1)
+        return losses

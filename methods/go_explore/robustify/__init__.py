@@ -1,0 +1,1 @@
+"""Robustification: training a policy to follow a route under sticky actions."""

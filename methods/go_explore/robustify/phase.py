@@ -1,0 +1,220 @@
+"""Go-Explore: search for a route, teach a policy to follow it, and search on as it catches up."""
+
+import time
+from typing import Any
+
+from ....actors.handles import ActorHandle
+from ....actors.pool import Joined
+from ....envs import make_exact_game
+from ....envs.game import Pixels
+from ....predictor.weights import Published
+from ...base import Phase, Run
+from ..search.phase import Searching, to_arrays, to_tensors
+from ..search.score_table import ScoreTable
+from ..settings import RouteSettings, SearchSettings
+from .curriculum import OUTCOMES, Curriculum
+from .guide import Course, Findings, Plan
+from .waypoints import action_prior, make_locator
+
+REPLAN_EVERY = 6000  # steps, plus a hundredth of those so far
+WORTH_CHANGING = 1.02  # times the worth of the route in hand
+PRACTICE = 720  # steps of training that teach one step of a route
+TRAINING_SHARE = 0.4  # of the bare emulator's speed, until training has been timed
+GROWTH = 1.5  # times the route in hand that the budget must still teach, for a search to go on
+LATEST_SEARCH = 0.6  # share of the budget after which a new route could no longer be learned
+
+
+class SearchAndRobustify(Phase):
+    def __init__(self, run: Run, table: ScoreTable, learning: Phase) -> None:
+        self._run, self._learning = run, learning
+        settings = self._settings = run.config.section(RouteSettings)
+        stored, search = to_arrays(run.resumed.get("curriculum")), run.resumed.get("search")
+        self._search_until = 0 if settings.from_search else settings.search_share
+        if settings.from_search and not search:  # whose steps do not count against this budget
+            search = run.read_checkpoint(settings.from_search)["search"]
+            search |= {"steps": 0, "iterations": 0, "history": []}
+        self._searching = Searching(run, table, search, for_policy=True)
+        # Steps and seconds of training, starting from an estimate that is worth ten seconds.
+        self._timed = [10 * TRAINING_SHARE * _emulator_speed(run), 10.0]
+        prior = action_prior(run.spec, self._searching.search.profile)
+        self._curriculum = Curriculum(
+            make_locator(run.config.section(SearchSettings)), prior, stored
+        )
+        self._lessons: list[Course | Plan] = []  # what a new actor has to be told
+        self._planned = self._measured = self._learning.steps
+        self._phase: Phase = self._searching
+        if stored and stored["actions"]:
+            self._set_route(bytes(stored["actions"]))
+
+    @property
+    def steps(self) -> int:
+        return self._searching.steps + self._learning.steps
+
+    def start(self) -> None:
+        self._searching.start()
+
+    def handle(self, actor: ActorHandle, event: object) -> None:
+        if isinstance(event, Findings):
+            self._curriculum.absorb(event)
+            return
+        if isinstance(event, Joined):
+            for lesson in self._lessons:
+                actor.send(lesson)
+        self._searching.handle(actor, event)
+        self._learning.handle(actor, event)
+
+    def tick(self) -> None:
+        if self._learning.steps - self._planned > REPLAN_EVERY + self._planned // 100:
+            self._replan()
+        if self._run.group.rank == 0:
+            self._choose_phase(self._run.budget.spent())
+        self._searching.tick()
+        self._learning.tick()
+
+    def _choose_phase(self, spent: float) -> None:
+        share = self._settings.search_share
+        if self._phase is self._searching:
+            if spent >= self._search_until:
+                self._end_search(spent)
+        elif share and self._search_until + share < spent < LATEST_SEARCH and self._wants_more():
+            self._run.say("The policy has caught up with the route. Searching on.")
+            self._search_until = spent + share / 2
+            self._enter(self._searching)
+
+    def _wants_more(self) -> bool:
+        """A new route unteaches the old one where they part, so there must be time to learn it."""
+        c = self._curriculum
+        return self._learnable() > GROWTH * len(c.actions) and c.caught_up()
+
+    def _enter(self, phase: Phase) -> None:
+        if phase is not self._phase:
+            self._phase.pause()
+            self._phase = phase
+            phase.start()
+
+    def news(self) -> dict[str, Any]:
+        lead = {"training": self._phase is self._learning, "route": self._curriculum.actions.hex()}
+        return self._searching.news() | (lead if self._run.group.rank == 0 else {})
+
+    def hear(self, news: dict[str, Any]) -> None:
+        self._searching.hear(news)
+        if "route" in news:
+            if news["route"] != self._curriculum.actions.hex():
+                self._set_route(bytes.fromhex(news["route"]))
+            self._enter(self._learning if news["training"] else self._searching)
+
+    def _end_search(self, spent: float) -> None:
+        search, c = self._searching.search, self._curriculum
+        if search.archive.best.trail.score <= 0:
+            return  # there is nothing to teach yet
+        learnable = self._learnable()
+        if (cell := search.worthiest(learnable)).trail.worth <= 0:
+            return
+        better = cell.trail.worth > WORTH_CHANGING * c.worth and cell.trail.steps <= learnable
+        if better or not c.actions:
+            self._set_route(cell.route.actions())
+        self._run.say(
+            f"Training on a route that reaches {c.score:,.0f} in {len(c.actions):,} steps "
+            f"and {len(c.stages)} stages."
+        )
+        self._search_until = spent
+        self._enter(self._learning)
+
+    def _learnable(self) -> float:
+        """The steps of route that the rest of the budget can be expected to teach."""
+        speed = self._timed[0] / self._timed[1]
+        return speed * (self._run.budget.seconds_left(speed) or 0) / PRACTICE
+
+    def _set_route(self, actions: bytes) -> None:
+        game = make_exact_game(self._run.config.game)
+        course = self._curriculum.set_route(game, self._searching.search.profile, actions)
+        self._lessons = [course]
+        self._tell(course)
+        self._replan()
+
+    def _replan(self) -> None:
+        self._planned = self._learning.steps
+        self._lessons[1:] = [self._curriculum.plan()]
+        self._tell(self._lessons[1])
+
+    def _tell(self, lesson: Course | Plan) -> None:
+        for actor in self._run.actors.handles:
+            actor.send(lesson)
+
+    def measure(self, seconds: float) -> dict[str, float]:
+        training = self._phase is self._learning
+        curves = self._searching.measure(seconds) | {"route/training": float(training)}
+        if training:
+            curves |= self._learning.measure(seconds)
+            self._timed[0] += self._learning.steps - self._measured
+            self._timed[1] += seconds
+        self._measured = self._learning.steps
+        if stages := self._curriculum.in_play():
+            records = [self._curriculum.records[stage] for stage in stages]
+            curves |= {
+                f"route/{o}": sum(r.share(o) for r in records) / len(records) for o in OUTCOMES
+            }
+            curves |= {
+                "route/stages": len(self._curriculum.stages),
+                "route/stages_in_play": len(stages),
+                "route/stages_mastered": self._curriculum.mastered(),
+                "route/weakest_stage": self._weakest() + 1,
+            }
+        return curves
+
+    def totals(self) -> dict[str, float]:
+        return self._searching.totals()
+
+    def weights(self, version: int) -> Published | None:
+        return self._learning.weights(version)
+
+    def _weakest(self) -> int:
+        """The place of the least often passed stage, as far as games get."""
+        c = self._curriculum
+        passes = c.passes()[: c.mastered() + 1]
+        return passes.index(min(passes))
+
+    def status(self) -> str:
+        if self._phase is self._searching:
+            return self._searching.status()
+        c = self._curriculum
+        stage = c.stages[self._weakest()]
+        outcome = max(OUTCOMES[1:], key=c.records[stage].share)
+        return (
+            f"training: {c.mastered()} of {len(c.stages)} stages, {outcome} "
+            f"{c.records[stage].share(outcome):.0%} at {c.names[stage]} | {self._learning.status()}"
+        )
+
+    def tables(self) -> dict[str, str]:
+        c = self._curriculum
+        rows = [["stage", "where", "attempts", *OUTCOMES], ["---"] * (3 + len(OUTCOMES))]
+        for number, stage in enumerate(c.stages, 1):
+            shares = (f"{c.records[stage].share(outcome):.0%}" for outcome in OUTCOMES)
+            rows.append([str(number), c.names[stage], str(c.records[stage].attempts), *shares])
+        return {"stages": "".join(f"| {' | '.join(row)} |\n" for row in rows)} if c.stages else {}
+
+    def pictures(self) -> list[tuple[str, Pixels]]:
+        return self._phase.pictures()
+
+    def stop(self) -> None:
+        self._searching.stop()
+        self._learning.stop()
+
+    def state(self) -> dict[str, Any]:
+        parts = self._searching.state() | self._learning.state()
+        return parts | {"curriculum": to_tensors(self._curriculum.state())}
+
+    def summary(self) -> dict[str, Any]:
+        route = {"stages": len(self._curriculum.stages), "mastered": self._curriculum.mastered()}
+        return self._searching.summary() | self._learning.summary() | {"route": route}
+
+    def finish(self) -> None:
+        self._searching.finish()
+
+
+def _emulator_speed(run: Run) -> float:
+    """Steps per second on all actors, from this thread's processor time for a few."""
+    game, began = make_exact_game(run.config.game), time.thread_time()
+    for step in range(300):
+        game.advance(step // 8 % len(game.spec.actions))
+    return 300 / (time.thread_time() - began) * run.most_actors * run.group.size

@@ -1,0 +1,139 @@
+"""Where a player is along a route: a stage, and a node within it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....envs.game import Spec
+from ....envs.profiles import Profile
+from ..cells import PixelCells, digest
+from ..settings import SearchSettings
+from ..trail import Tracker, Trail
+
+FAILED = 0  # in place of a node or a state
+SPARE_ACTION = 0.02  # how much an action is liked if the profile says that others are enough
+NEAR, CLOSE = 40, 24  # pixels within which an enemy matters: across; down, or beside a clock
+
+
+class Waypoint(NamedTuple):
+    stage: int
+    node: int
+    state: int  # its situation: how the player stands to what moves. If nothing does, the node
+    view: int  # the same, as far as a few frames can show it
+
+
+DEATH = Waypoint(-1, FAILED, FAILED, FAILED)
+
+
+class Stop(NamedTuple):
+    waypoint: Waypoint
+    step: int
+
+
+class Result(NamedTuple):
+    """What came of one action."""
+
+    node: int
+    state: int
+    view: int
+    end: int
+    end_state: int
+    end_view: int
+    action: int
+    steps: int
+
+    @classmethod
+    def of(cls, start: Stop, action: int, end: Stop) -> "Result":
+        return cls(*start.waypoint[1:], *end.waypoint[1:], action, end.step - start.step)
+
+
+class Snapshot(NamedTuple):
+    state: bytes
+    trail: Trail
+
+    @classmethod
+    def of(cls, tracker: Tracker) -> "Snapshot":
+        return cls(tracker.game.save(), tracker.trail())
+
+    def resume(self, tracker: Tracker) -> None:
+        tracker.game.restore(self.state)
+        tracker.begin(self.trail)
+
+
+class Locator(NamedTuple):
+    """With no `pixels`, a stage is a room with certain items and points, and a node a position.
+
+    With them, a stage is a room with certain points, and a node a place if RAM shows it, or a cell.
+    """
+
+    pixels: PixelCells | None
+    room_byte: int | None = None  # with `pixels`, if the game has rooms
+    place_bytes: tuple[int, ...] = ()
+    fleeting: frozenset[int] = frozenset()  # stages that the route only seems to pass through
+
+    def _room(self, t: Tracker) -> bytes:
+        return b"" if self.room_byte is None else b"room %d, " % t.game.ram()[self.room_byte]
+
+    def locate(self, t: Tracker) -> Waypoint | None:
+        hazard = None
+        if self.pixels:
+            stage, ram = self._room(t) + b"%d" % t.points, t.game.ram()
+            spot = bytes(ram[a] // 2 for a in self.place_bytes) or b"%d" % self.pixels.key(t)
+        elif t.bonus_steps:  # only time leads on from here
+            stage, spot = b"%d bonus" % t.level, b"%d" % (t.bonus_steps // 4)
+        elif t.position:
+            stage = b"%d %d %d %d" % (t.level, t.room, t.items, t.points)
+            spot = b"%d %d" % (t.position[0] // 2, t.position[1] // 2)
+            hazard = _hazard(t, *t.position)
+        else:
+            return None
+        node = digest(stage + b" at " + spot)
+        state, view = (digest(stage + part) for part in hazard) if hazard else (node, node)
+        return Waypoint(digest(stage), node, state, view)
+
+    def dying(self, t: Tracker) -> bool:
+        return t.life_lost if self.pixels else t.dying
+
+    def dead(self, t: Tracker) -> bool:
+        return self.dying(t) or t.game.ended()
+
+    def in_air(self, t: Tracker) -> bool:
+        return not (self.pixels or t.bonus_steps or t.position)
+
+    def describe(self, t: Tracker) -> str:
+        score = f"score {t.score:,.0f}"
+        where = self._room(t).decode() if self.pixels else f"level {t.level + 1}, room {t.room}, "
+        return where + score
+
+
+def _hazard(t: Tracker, x: int, y: int) -> tuple[bytes, bytes] | None:
+    """The situation, and the view of it."""
+    if t.beat is None or t.clock is None:
+        return _enemy(t, x, y, NEAR)
+    # An enemy can be dodged on sight. Only the clock tells that a floor cannot be crossed in time.
+    spot = b" %d %d" % (x // 2, y // 4)
+    enemy = _enemy(t, x, y, CLOSE)
+    seen = enemy[1] + b" %d" % (x // 16) if enemy else spot
+    return spot + b" clock %d" % t.clock, seen + b" beat %d" % t.beat
+
+
+def _enemy(t: Tracker, x: int, y: int, within: int) -> tuple[bytes, bytes] | None:
+    if not (t.enemy and t.heading):
+        return None
+    across, down = t.enemy[0] - x, t.enemy[1] - y
+    if abs(across) >= within or abs(down) >= CLOSE:
+        return None
+    enemy = b" enemy %d %d %d" % (y // 4, down // 6, t.heading)
+    return enemy + b" at %d" % (across // 2), enemy + b" near %d" % (across // 4)
+
+
+def action_prior(spec: Spec, profile: Profile | None) -> NDArray[np.float32]:
+    enough = (profile and profile.actions) or spec.actions
+    prior = np.array([1 if name in enough else SPARE_ACTION for name in spec.actions], np.float32)
+    return prior / prior.sum()
+
+
+def make_locator(config: SearchSettings) -> Locator:
+    pixels = PixelCells(config.cell_width, config.cell_height, config.cell_depth)
+    return Locator(pixels if config.cells == "pixels" else None)

@@ -1,0 +1,170 @@
+"""The search as a phase: keeps the actors supplied with rollouts, and reports what they find."""
+
+import json
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from ....actors.handles import ActorHandle
+from ....actors.pool import Joined
+from ....config import RULES, UserError
+from ....envs.game import Pixels
+from ....system.files import read_text, write_text
+from ....system.text import short
+from ...base import Phase, Run, State
+from ..cells import PixelCells
+from ..role import Explored
+from ..settings import SearchSettings
+from .cell import Cell
+from .score_table import ScoreTable
+from .search import Search
+
+JOBS_AHEAD = 2  # for each actor, so that it never waits for the next
+ROUTE_VERSION = 1
+
+
+def to_tensors(tree: Any) -> Any:
+    """Nested dictionaries of arrays, as the parts without torch give them, made fit to store."""
+    if isinstance(tree, dict):
+        return {name: to_tensors(branch) for name, branch in tree.items()}
+    return torch.from_numpy(tree) if isinstance(tree, np.ndarray) else tree
+
+
+def to_arrays(tree: Any) -> Any:
+    if isinstance(tree, dict):
+        return {name: to_arrays(branch) for name, branch in tree.items()}
+    return tree.numpy() if isinstance(tree, torch.Tensor) else tree
+
+
+class Searching(Phase):
+    def __init__(self, run: Run, table: ScoreTable, stored: State | None, for_policy: bool) -> None:
+        config, self._run = run.config, run
+        run.actors.grow(run.most_actors)
+        seed, settings = config.run.seed + 2**32 * run.group.rank, config.section(SearchSettings)
+        self.search = Search(config.game, settings, table, seed, to_arrays(stored), for_policy)
+        if self.search.rebuilt:
+            run.say(
+                "The archive is from another emulator or ROM, and was rebuilt from its actions."
+            )
+        if (path := run.folder / "route.json").exists():  # it can be newer than the checkpoint
+            self.search.offer(_read_route(path))
+        self._history: list[list[float]] = stored.get("history", []) if stored else []
+        self._jobs: dict[ActorHandle, deque[list[Cell]]] = {}
+        self._running = False
+        self._stored: dict[str, Any] = {}  # the last `state`, while the search stands still
+
+    @property
+    def steps(self) -> int:
+        return self.search.steps
+
+    @property
+    def frames(self) -> int:
+        return self.steps * self._run.config.game.frame_skip
+
+    def start(self) -> None:
+        self._running = True
+
+    def pause(self) -> None:
+        if self._running:
+            self.search.verify()
+        self._running = False
+
+    stop = pause
+
+    def handle(self, actor: ActorHandle, event: object) -> None:
+        if isinstance(event, Joined):
+            self._jobs = {old: jobs for old, jobs in self._jobs.items() if old.index != actor.index}
+            self._jobs[actor] = deque()
+        elif isinstance(event, Explored):
+            capped = self.search.capped
+            self.search.absorb(self._jobs[actor].popleft(), event.rollouts)
+            if self.search.capped and not capped:
+                self._run.say("A bonus room outlasted its timer. Points past that are not counted.")
+
+    def tick(self) -> None:
+        for actor, jobs in self._jobs.items():
+            while self._running and len(jobs) < JOBS_AHEAD:
+                starts, job = self.search.job()
+                jobs.append(starts)
+                actor.send(job)
+
+    def news(self) -> dict[str, Any]:
+        return self.search.news()
+
+    def hear(self, news: dict[str, Any]) -> None:
+        self.search.hear(news)
+
+    def _counts(self) -> dict[str, float]:
+        archive = self.search.archive
+        return {
+            "iterations": self.search.iterations,
+            "cells": len(archive.cells),
+            "frames": self.frames,
+            "rooms": len(archive.rooms),
+            "best_score": self.search.best.score,
+        }
+
+    def _remember(self) -> None:
+        counts = self._counts()
+        self._history.append([self._run.budget.seconds(), counts["cells"], counts["best_score"]])
+
+    def measure(self, seconds: float) -> dict[str, float]:
+        self._remember()
+        return {}
+
+    def totals(self) -> dict[str, float]:
+        curves = self._counts()
+        if isinstance(cells := self.search.cells, PixelCells):
+            curves |= {"cell_width": cells.width, "cell_depth": cells.depth}
+        return {f"search/{name}": value for name, value in curves.items()}
+
+    def status(self) -> str:
+        counts = self._counts()
+        names = ["iterations", "cells", "frames"] + ["rooms"] * bool(self.search.profile)
+        parts = [f"{short(counts[name])} {name}" for name in names]
+        return f"search: {', '.join(parts)}, best route {counts['best_score']:,.0f}"
+
+    def pictures(self) -> list[tuple[str, Pixels]]:
+        cells = {"best": self.search.archive.best, "newest": self.search.archive.newest}
+        return [(f"{name} cell", self.search.picture(cell)) for name, cell in cells.items()]
+
+    def state(self) -> dict[str, Any]:
+        stored = self._stored
+        if stored.get("steps") != self.steps:
+            stored = to_tensors(self.search.state())
+            self._write_route()
+        self._stored = {} if self._running else stored
+        return {"search": stored | {"history": self._history}}
+
+    def _write_route(self) -> None:
+        game, best = self._run.config.game, self.search.best
+        rules = {name: getattr(game, name) for name in RULES}
+        route = {"version": ROUTE_VERSION, **rules, "score": best.score}
+        write_text(
+            self._run.folder / "route.json", json.dumps(route | {"actions": list(best.actions)})
+        )
+
+    def summary(self) -> dict[str, Any]:
+        more = {"levels_finished": self.search.best.levels, "capped_rollouts": self.search.capped}
+        return {"search": self._counts() | more}
+
+    def finish(self) -> None:
+        from .figures import draw_map, draw_progress  # matplotlib takes half a second to load
+
+        folder = self._run.folder
+        self._remember()
+        draw_progress(folder / "search.png", self._run.config.game.game, self._history)
+        if self.search.archive.rooms:
+            draw_map(folder / "map.png", self.search)
+
+
+def _read_route(path: Path) -> bytes:
+    try:
+        return bytes(json.loads(read_text(path))["actions"])
+    except (ValueError, LookupError, TypeError) as error:
+        raise UserError(
+            f"{path} is not a route, and a search would replace it. Move it."
+        ) from error

@@ -1,0 +1,173 @@
+"""The main process's half of the search: hands out rollouts and takes in what they found."""
+
+import random
+from typing import Any
+
+import numpy as np
+
+from ....config import GameConfig, UserError
+from ....envs import make_exact_game
+from ....envs.game import Pixels
+from ....envs.profiles import profile_for
+from ..cells import Cells, PixelCells, RamCells
+from ..novelty import NoveltyTable
+from ..routes import Route, follow
+from ..settings import SearchSettings
+from ..trail import Place, Tracker, Trail
+from .archive import Archive
+from .cell import Cell
+from .refit import Refit
+from .rollouts import Job, Rollout, Visit, visit_here
+from .score_table import ScoreTable
+from .selection import make_selection
+from .states import StateCodec, restores_exactly
+from .storage import load_cells, rebuild_states, store_cells
+from .verify import Replay, Verifier
+
+VERSION = 2  # of the stored search
+JOB_SIZE = 24  # rollouts
+VERIFY_SHARE = 40  # steps searched for each one replayed
+
+
+def require_searchable(rules: GameConfig) -> None:
+    if not restores_exactly(make_exact_game(rules), make_exact_game(rules)):
+        raise UserError(
+            f"{rules.game} cannot be searched: the emulator does not restore its states exactly, "
+            "so a route that was found would not replay. Use --method ppo."
+        )
+
+
+class Search:
+    def __init__(
+        self,
+        rules: GameConfig,
+        config: SearchSettings,
+        score_table: ScoreTable,
+        seed: int,
+        stored: dict[str, Any] | None = None,
+        for_policy: bool = False,
+    ) -> None:
+        self.profile = profile_for(rules)
+        self._rules, self._config, self._for_policy = rules, config, for_policy
+        self._game = make_exact_game(rules)
+        self._codec = StateCodec(self._game.save())
+        self._verifier = Verifier(lambda: make_exact_game(rules), self.profile)
+        counters = stored or {}
+        self.steps: int = counters.get("steps", 0)
+        self.iterations: int = counters.get("iterations", 0)
+        self.capped: int = counters.get("capped", 0)
+        self.rebuilt = False
+        self._untold = [0, 0]  # steps and iterations that other ranks have not heard of
+        first_size = PixelCells(config.cell_width, config.cell_height, config.cell_depth)
+        self._refit = Refit(first_size, counters.get("notches", 0))
+        self._rng = random.Random(f"{seed} {self.steps}")
+        root = self._root(
+            score_table.novelty
+        )  # also has numba compile here, and not in every actor
+        cells = self._load(counters) if "cells" in counters else [root]
+        selection = make_selection(config, self._rng, score_table.novelty)
+        self.archive = Archive(cells, selection, score_table, config.max_cells)
+        self.offer(bytes(counters.get("route", ())))
+
+    def offer(self, actions: bytes) -> None:
+        """Take in a route that the archive may lack, with the cells along it."""
+        self._verifier.finish(Route(None, actions))
+        if self.best.score <= self.archive.best.trail.score:
+            return
+        route, novelty = Route(), NoveltyTable()
+        for tracker in follow(make_exact_game(self._rules), self.profile, self.best.actions):
+            route = Route(route, self.best.actions[tracker.steps - 1 : tracker.steps])
+            key, scene, _ = self.cells.look(tracker, novelty)
+            if key is not None and not self.cells.dying(tracker):
+                self.archive.adopt(visit_here(key, scene, tracker, self.cells, self._codec), route)
+
+    @property
+    def cells(self) -> Cells:
+        return RamCells(self._for_policy) if self._config.cells == "ram" else self._refit.cells()
+
+    @property
+    def best(self) -> Replay:
+        """The best route that has been replayed."""
+        return self._verifier.best
+
+    def _root(self, novelty: NoveltyTable) -> Cell:
+        tracker = Tracker(self._game, self.profile)
+        scene = self.cells.look(tracker, novelty).scene
+        return Cell(*visit_here(0, scene, tracker, self.cells, self._codec), Route())
+
+    def _load(self, stored: dict[str, Any]) -> list[Cell]:
+        if stored["version"] > VERSION:
+            raise UserError(f"The archive is from a newer Joyride (format {stored['version']}).")
+        cells = load_cells(stored["cells"])
+        same_start = stored["first_state"].tobytes() == self._codec.first
+        if same_start and stored["fingerprint"] == self._game.fingerprint:
+            return cells
+        self.rebuilt = True
+        return rebuild_states(cells, self._game, self.profile, self._codec)
+
+    def job(self) -> tuple[list[Cell], Job]:
+        starts = [self.archive.choose() for _ in range(JOB_SIZE)]
+        states = [(cell.state, cell.trail) for cell in starts]
+        return starts, Job(states, self.cells, self._codec.first, self._rng.getrandbits(64))
+
+    def absorb(self, starts: list[Cell], rollouts: list[Rollout]) -> None:
+        found = sum(self.archive.absorb(*pair) for pair in zip(starts, rollouts, strict=True))
+        steps = sum(len(rollout.actions) + rollout.probes for rollout in rollouts)
+        self.steps += steps
+        self.iterations += len(rollouts)
+        self._untold = [self._untold[0] + steps, self._untold[1] + len(rollouts)]
+        self.capped += sum(rollout.capped for rollout in rollouts)
+        if self._config.refit:
+            self._refit.note(steps, found)
+        best = self.archive.best
+        self._verifier.advance(best.route, best.trail.score, 1 + steps // VERIFY_SHARE)
+
+    def news(self) -> dict[str, Any]:
+        """For the searches of other ranks: the work done, and the best cells found."""
+        untold, self._untold = self._untold, [0, 0]
+        cells = [
+            (c.key, c.state.hex(), tuple(c.trail), c.progress, c.area, tuple(c.place or ()), route)
+            for c in self.archive.take_leading()
+            for route in [c.route.actions().hex()]
+        ]
+        return {"work": untold, "cells": cells}
+
+    def hear(self, news: dict[str, Any]) -> None:
+        self.steps += news["work"][0]
+        self.iterations += news["work"][1]
+        for key, state, trail, progress, area, place, route in news["cells"]:
+            where = Place(*place) if place else None
+            visit = Visit(key, bytes.fromhex(state), Trail(*trail), progress, area, where)
+            self.archive.adopt(visit, Route(None, bytes.fromhex(route)))
+
+    def verify(self) -> Replay:
+        """Replay the archive's best route now."""
+        self._verifier.finish(self.archive.best.route)
+        return self.best
+
+    def worthiest(self, steps: float) -> Cell:
+        """The cell whose route a policy would gain most from: within `steps`, if any gains."""
+
+        def gain(cell: Cell) -> tuple[bool, float, int]:
+            trail = cell.trail
+            return trail.steps <= steps and trail.worth > 0, trail.worth, -trail.steps
+
+        return max(self.archive.cells.values(), key=gain)
+
+    def picture(self, cell: Cell) -> Pixels:
+        self._game.restore(self._codec.unpack(cell.state))
+        self._game.advance(0)
+        return self._game.screen()
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "version": VERSION,
+            "fingerprint": self._game.fingerprint,
+            "first_state": np.frombuffer(bytearray(self._codec.first), np.uint8),
+            "cells": store_cells(list(self.archive.cells.values())),
+            "route": list(self.verify().actions),
+            "steps": self.steps,
+            "iterations": self.iterations,
+            "capped": self.capped,
+            "notches": self._refit.notches,
+        }

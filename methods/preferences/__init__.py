@@ -1,0 +1,1 @@
+"""Learning from a teacher's comparisons of clips (Christiano et al. 2017)."""

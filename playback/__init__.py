@@ -1,0 +1,1 @@
+"""A trained policy outside its run: loading, playing, mixing, recording and exporting."""

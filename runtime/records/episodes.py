@@ -1,0 +1,104 @@
+"""episodes.csv: a row for each whole game. A spreadsheet may have saved it since it was written."""
+
+import csv
+import io
+import math
+import statistics
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...config import UserError
+from ...system.files import read_text, set_aside, write_text
+
+RECENT = 20  # games in the score that is shown
+
+
+class Row(NamedTuple):
+    time: float
+    step: int
+    actor: int
+    score: float
+    length: int
+    rooms: int | None
+
+    def line(self) -> str:
+        return f"{self.time:.2f},{','.join(map(str, self[1:-1]))},{self.rooms or ''}\n"
+
+
+HEADER = ",".join(Row._fields) + "\n"
+
+
+def read_episodes(path: Path) -> list[Row]:
+    """In the order in which they were played."""
+    text = read_text(path)
+    if not text.strip():
+        return []
+    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter)
+    lines = [(reader.line_num, cells) for cells in reader if "".join(cells).strip()]
+    header = [name.strip().lower() for name in lines[0][1]] if lines else []
+    if missing := [name for name in Row._fields if name not in header]:
+        raise UserError(f"{path} is not a run's list of games: line 1 has no column {missing[0]}.")
+    if not text.endswith("\n") and len(lines[-1][1]) < len(header) - 1:
+        lines.pop()  # the run is going, or was killed, and this line is half written
+    rows = []
+    for number, cells in lines[1:]:
+        try:
+            rows.append(
+                _row(dict(zip(header, cells, strict=False)), decimal_comma=delimiter != ",")
+            )
+        except ValueError as error:
+            raise UserError(f"{path}, line {number}: {error}") from None
+    return sorted(rows, key=lambda row: row[:2])
+
+
+def _row(cells: dict[str, str], decimal_comma: bool) -> Row:
+    values: list[Any] = []
+    for name in Row._fields:
+        cell, whole = cells.get(name, "").strip(), name not in ("time", "score")
+        try:
+            number = float(cell.replace(",", ".") if decimal_comma and not whole else cell)
+        except ValueError:
+            number = math.nan
+        # A spreadsheet's 12.000 may be twelve thousand.
+        doubtful = whole and (not number.is_integer() or len(cell.partition(".")[2]) == 3)
+        if name == "rooms" and not cell:
+            values.append(None)
+        elif doubtful or not math.isfinite(number):
+            raise ValueError(f"{name} must be a plain {'whole ' * whole}number, not {cell!r}.")
+        else:
+            values.append(int(number) if whole else number)
+    return Row(*values)
+
+
+class EpisodeLog:
+    def __init__(self, path: Path, checkpoint: dict[str, Any], say: Callable[[str], None]) -> None:
+        state = checkpoint.get("episodes", {"count": 0, "recent": []})
+        self.count: int = state["count"]
+        self._recent: deque[float] = deque(state["recent"], RECENT)
+        # Games after the checkpoint belong to training that was lost and is now done again.
+        until, rows = round(checkpoint.get("seconds", 0), 2), []
+        if path.exists():
+            rows = [row for row in read_episodes(path) if row.time <= until][: self.count]
+        text = HEADER + "".join(row.line() for row in rows)
+        if path.exists() and not text.encode().startswith(path.read_bytes()):
+            kept = set_aside(path, "old")
+            say(f"{path.name} goes on from the checkpoint. It is kept as it was in {kept.name}.")
+        write_text(path, text)
+        self._file = path.open("a", newline="", buffering=1)
+
+    def add(self, row: Row) -> None:
+        self.count += 1
+        self._recent.append(row.score)
+        self._file.write(row.line())
+
+    def score(self) -> float | None:
+        return statistics.fmean(self._recent) if self._recent else None
+
+    def state(self) -> dict[str, Any]:
+        return {"count": self.count, "recent": list(self._recent)}
+
+    def close(self) -> None:
+        self._file.close()

@@ -1,0 +1,1 @@
+"""From flags, files and Python to a run's settings."""

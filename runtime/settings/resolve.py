@@ -1,0 +1,151 @@
+"""From what the user gave to the run's method, with no setting left on "auto" but the device."""
+
+import sys
+import time
+from collections.abc import Iterable
+from dataclasses import asdict, fields
+
+from ...config import (
+    DEFAULT_STEPS,
+    PRESETS,
+    RULES,
+    Config,
+    GameConfig,
+    UserError,
+    Values,
+    WorkerConfig,
+)
+from ...envs import try_game
+from ...envs.names import family
+from ...envs.plugins import module_in
+from ...envs.profiles import profile_for
+from ...methods import built_in, method_named
+from ...methods.base import Method
+from ...networks.bodies import BODIES
+from ...networks.devices import choose_device, choose_precision
+from ..records import checkpoints
+from .trust import allowed_by, require_allowed
+from .values import ENGINE, SECTIONS, build, check, flatten, override
+
+FRAMES = ("frame_size", "frame_stack", "colour", "flatten")
+SHAPE = ("model", "memory", "glimpse", "two_frames", "scenes", *FRAMES)  # of the stored weights
+LOADING_TIME = 5.0  # seconds for a group's games: an environment that is slow to load gets fewer
+# Settings of a game that mean something only to some families.
+ONLY_FOR = dict.fromkeys(("full_actions", "mode", "difficulty"), ("atari",)) | {
+    "buttons": ("retro",),
+    "flatten": ("gym",),
+    **dict.fromkeys(("sticky", "noops", "profile"), ("atari", "retro")),
+}
+
+
+def resolve(given: Values, stored: Values | None = None, on_file: Values | None = None) -> Method:
+    """To resume, `stored` is the checkpoint's, and `on_file` config.toml, which may be edited."""
+    allowed, stored = allowed_by(given), stored or on_file or {}
+    asked = override(on_file or {}, given)
+    asked = {k: v for k, v in asked.items() if v != "auto" or k in ("device", "precision")}
+    settings = {name: value for name, value in override(stored, asked).items() if value != "auto"}
+    if "game" not in settings:
+        raise UserError("Name a game, as in --game Pong.")
+    if stored:
+        require_same(settings, stored, ("method", "seed", *SHAPE, *RULES), "the run being resumed")
+    require_allowed(settings, allowed)
+    if "method" not in settings:
+        settings["method"] = next((n for n, kind in built_in() if kind.suits(settings)), "ppo")
+    kind = method_named(settings["method"])
+    settings = _with_checked_method_settings(settings, kind)
+    if stored:
+        require_same(settings, stored, kind.fixed, "the run being resumed")
+    else:
+        for source, names in ({"init": SHAPE} | kind.borrows).items():
+            _inherit(settings, source, names)
+        require_allowed(settings, allowed)
+    if "time" not in settings:
+        settings.setdefault("steps", DEFAULT_STEPS)
+    # A run that is resumed on other hardware keeps bfloat16 only if that has it too.
+    moved = stored.get("precision") == settings.get("precision") == "bfloat16"
+    config = build(_with_defaults(settings, kind, moved and "precision" not in given))
+    method = kind(config, try_game(config.game).spec)
+    _check_together(method)
+    return method
+
+
+def load_method(config: Config, allowed: Iterable[str], *only: str) -> Method:
+    """Of settings that were resolved before. With `only`, no other setting's module is loaded."""
+    settings = flatten(config)
+    require_allowed({name: settings[name] for name in only} if only else settings, allowed)
+    return method_named(config.run.method)(config, try_game(config.game).spec)
+
+
+def _with_checked_method_settings(settings: Values, kind: type[Method]) -> Values:
+    """Another built-in method's are dropped, so that one file or script can serve several."""
+    own = {field.name for field in fields(kind.Settings)}
+    if taken := own & ENGINE:
+        raise UserError(f"{kind.__name__} declares {min(taken)}, which every method has already.")
+    if strange := settings.keys() - own - ENGINE:
+        others = {field.name for _, other in built_in() for field in fields(other.Settings)}
+        settings = {name: v for name, v in settings.items() if name not in strange & others}
+    return check(settings, *SECTIONS.values(), kind.Settings)
+
+
+def _with_defaults(settings: Values, kind: type[Method], recheck_precision: bool) -> Values:
+    kinds = [family(settings["game"])]
+    rules = build(PRESETS.get(kinds[0], {}) | settings).game
+    _check_game(rules)
+    most_games = sys.maxsize
+    if kinds == ["gym"]:
+        spec, began = try_game(rules).spec, time.monotonic()
+        try_game(rules)  # the first also paid for imports
+        most_games = max(1, int(LOADING_TIME / (time.monotonic() - began + 1e-9)))
+        kinds += [] if spec.visual else ["vector", "continuous vector"][: 1 + spec.continuous]
+    device = choose_device(settings.get("device", "auto"))
+    if recheck_precision or "precision" not in settings:
+        # A measurement could fall either way, and a single process promises the same result.
+        plain = not recheck_precision and (settings.get("single_process") or "vector" in kinds)
+        settings = settings | {"precision": "float32" if plain else choose_precision(device)}
+    kinds.append(device.type)
+    values = asdict(kind.Settings())
+    values |= {k: v for name, preset in PRESETS.items() if name in kinds for k, v in preset.items()}
+    values |= check(
+        kind.presets(settings, kinds) | kind.all_defaults(), *SECTIONS.values(), kind.Settings
+    )
+    values["group_size"] = min(values.get("group_size", WorkerConfig.group_size), most_games)
+    return values | settings
+
+
+def require_same(given: Values, stored: Values, names: tuple[str, ...], whose: str) -> None:
+    for name in names:
+        if name in given and given[name] != (was := stored.get(name)):
+            raise UserError(f"{name} is {was} in {whose}, and cannot be {given[name]}.")
+
+
+def _inherit(settings: Values, source: str, names: tuple[str, ...]) -> None:
+    """Take settings from the checkpoint that the setting `source` names, and pin down its file."""
+    if source in settings:
+        part = "learner" if source == "init" else "search"
+        config, state = checkpoints.load(path := checkpoints.find(settings[source], part))
+        checkpoints.part_of(state, part)
+        stored = flatten(config)
+        require_same(settings, stored, names, str(path))
+        settings |= {name: stored[name] for name in names if name in stored} | {source: str(path)}
+
+
+def _check_game(game: GameConfig) -> None:
+    if game.frame_size % 4:
+        raise UserError(f"frame_size must be a multiple of 4, not {game.frame_size}.")
+    for name, families in ONLY_FOR.items():
+        value = getattr(game, name)
+        is_set = value is not None if name in ("mode", "difficulty") else value
+        if is_set and family(game.game) not in families:
+            raise UserError(f"{name} is only for {' and '.join(families)} games, not {game.game}.")
+    profile_for(game)
+
+
+def _check_together(method: Method) -> None:
+    learner = method.config.learner
+    if learner.model not in BODIES and not module_in(learner.model):
+        names = ", ".join(BODIES)
+        raise UserError(f"model must be one of {names} or module:Class, not {learner.model!r}.")
+    if learner.minibatch > learner.batch:
+        raise UserError(f"minibatch ({learner.minibatch}) must not exceed batch ({learner.batch}).")
+    if learner.glimpse and not method.spec.visual:
+        raise UserError(f"glimpse needs pictures, and {method.config.game.game} gives numbers.")

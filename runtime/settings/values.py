@@ -1,0 +1,150 @@
+"""Settings from flags, TOML files and Python: one flat namespace, checked in one place."""
+
+import difflib
+import math
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import Field, asdict, fields
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import tomlkit
+
+from ...config import Config, Names, Seconds, UserError, Values, section
+from ...system.files import read_text, write_text
+
+FORMAT_VERSION = 1
+SECTIONS: dict[str, Any] = {f.name: f.type for f in fields(Config) if f.name != "method"}
+ENGINE = {field.name for kind in SECTIONS.values() for field in fields(kind)}
+NOUNS = {int: "a whole number", float: "a number", Seconds: "a time like 90s or 10m"}
+NUMBER = r"\d+(?:\.\d*)?|\.\d+"
+SIZES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}
+DURATIONS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+
+
+@cache
+def value_types(section: Any) -> dict[str, Any]:
+    """The type of each field, less `| None`."""
+    hints = get_type_hints(section).items()
+    return {k: get_args(t)[0] if get_origin(t) in (Union, UnionType) else t for k, t in hints}
+
+
+def check(given: Mapping[str, Any], *sections: Any) -> Values:
+    """Turn values, typed or written as text, into those of the sections' fields. None is unset.
+
+    With no `sections` they are the engine's, and other names pass, to be checked with the method's.
+    """
+    known = {f.name: (f, s) for s in sections or SECTIONS.values() for f in fields(s)}
+    settings = {}
+    for key, value in given.items():
+        name = key.replace("-", "_")
+        if name not in known and sections:
+            nearest = difflib.get_close_matches(name.lower(), known, 1)
+            hint = f" Did you mean {nearest[0]}?" if nearest else ""
+            raise UserError(f"There is no setting called {key}.{hint}")
+        if value is not None and name in known:
+            settings[name] = _convert(known[name][0], value_types(known[name][1])[name], value)
+        elif value is not None:
+            settings[name] = value
+    return settings
+
+
+def _convert(field: Field[Any], kind: Any, value: Any) -> Any:
+    low, high = field.metadata.get("low"), field.metadata.get("high")
+    result: Any
+    if kind is bool:
+        wanted, result = "true or false", value if isinstance(value, bool) else None
+    elif kind is str:
+        wanted, result = "text", os.fspath(value) if isinstance(value, str | os.PathLike) else None
+    elif kind == Names:
+        names = value if isinstance(value, list | tuple) else [value]
+        wanted, result = "a list of text", tuple(names) if {*map(type, names)} <= {str} else None
+    elif get_origin(kind) is Literal:
+        word = str(value).strip().lower()
+        wanted, result = f"one of {', '.join(get_args(kind))}", None
+        if word in get_args(kind):
+            result = word
+    elif kind in NOUNS:
+        bounds = [f"{word} {n:,}" for word, n in (("from", low), ("to", high)) if n is not None]
+        wanted = ", ".join([NOUNS[kind], " ".join(bounds)][: 1 + bool(bounds)])
+        wanted += " seconds" * (kind is Seconds and bool(bounds))
+        number = _number(str(value).strip().lower(), kind)
+        fits = (low is None or low <= number) and (high is None or number <= high)
+        fits = fits and math.isfinite(number) and (kind is not int or number.is_integer())
+        result = (int(number) if kind is int else number) if fits else None
+    else:
+        raise UserError(f"{field.name} must be declared as bool, int, float, str or a Literal.")
+    if result is None:
+        raise UserError(f"{field.name} must be {wanted}, not {value!r}.")
+    return result
+
+
+def _number(text: str, kind: Any) -> float:
+    """NaN for what cannot be read."""
+    duration = rf"({NUMBER})\s*(sec|min|[smhd])\s*"
+    if kind is Seconds and re.fullmatch(f"({duration})+", text):
+        return sum(float(n) * DURATIONS[unit] for n, unit in re.findall(duration, text))
+    if kind is int and (size := re.fullmatch(rf"({NUMBER})\s*([kmgb]?)", text)):
+        return float(Decimal(size[1]) * SIZES[size[2]])
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def build(settings: Values) -> Config:
+    """Checked settings over the defaults."""
+    sections = {name: section(kind, settings) for name, kind in SECTIONS.items()}
+    return Config(**sections, method={k: v for k, v in settings.items() if k not in ENGINE})
+
+
+def flatten(config: Config) -> Values:
+    """The settings that a run keeps."""
+    kept = (part for name, part in asdict(config).items() if name != "launch")
+    return {name: value for part in kept for name, value in part.items() if value is not None}
+
+
+def to_toml(config: Config) -> str:
+    return tomlkit.dumps({"format_version": FORMAT_VERSION, **flatten(config)})
+
+
+def write_toml(path: Path, config: Config) -> None:
+    """Changes only the values that differ, so that a user's comments and order stay."""
+    wanted, stored = flatten(config), read_toml(path) if path.exists() else {}
+    document = tomlkit.parse(read_text(path) if stored else "")
+    document.setdefault("format_version", FORMAT_VERSION)
+    keys = {key.replace("-", "_"): key for key in document}
+    for name in stored.keys() - wanted.keys():
+        del document[keys[name]]
+    for name, value in wanted.items():
+        if stored.get(name) != value:
+            document[keys.get(name, name)] = value
+    write_text(path, tomlkit.dumps(document))
+
+
+def read_toml(path: Path) -> Values:
+    text = read_text(path)
+    try:
+        given = tomllib.loads(text)
+        version = given.pop("format_version", FORMAT_VERSION)
+        if version != FORMAT_VERSION:
+            raise UserError(f"This Joyride reads format_version {FORMAT_VERSION}, not {version!r}.")
+        return check(migrate(given))
+    except (tomllib.TOMLDecodeError, UserError) as error:
+        raise UserError(f"{path}: {error}") from None
+
+
+def migrate(stored: Values) -> Values:
+    return stored | {"device": "auto"} if stored.get("device") == "mps" else stored
+
+
+def override(base: Values, given: Values) -> Values:
+    """`given` over `base`. A budget is replaced whole, so no old bound cuts it short."""
+    budget = {"steps", "time"}
+    dropped = budget if budget & given.keys() else set()
+    return {name: value for name, value in base.items() if name not in dropped} | given

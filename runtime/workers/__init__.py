@@ -1,0 +1,1 @@
+"""How many workers a run has, and the threads that they run in."""

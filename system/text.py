@@ -1,0 +1,15 @@
+"""Numbers and times as they are shown."""
+
+from datetime import timedelta
+
+
+def short(number: float) -> str:
+    """950, 12.5k, 2.04M."""
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if number >= size * 0.9995:
+            return f"{number / size:.3g}{suffix}"
+    return f"{number:.0f}"
+
+
+def clock(seconds: float | None) -> str:
+    return "?" if seconds is None else str(timedelta(seconds=round(seconds)))

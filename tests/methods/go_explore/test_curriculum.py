@@ -1,0 +1,370 @@
+import json
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import joyride
+from helpers import TINY, call, curve, summary
+from joyride.config import GameConfig, LearnerConfig
+from joyride.envs import make_exact_game
+from joyride.envs.profiles import Montezuma
+from joyride.methods.go_explore.robustify.curriculum import (
+    AHEAD,
+    MOST_SURCHARGE,
+    MOST_WEIGHT,
+    Curriculum,
+)
+from joyride.methods.go_explore.robustify.graph import Graph
+from joyride.methods.go_explore.robustify.guide import Findings, Guide
+from joyride.methods.go_explore.robustify.scout import Scout
+from joyride.methods.go_explore.robustify.task import LEAST_CHARGE, POINT_PAY, RouteTask
+from joyride.methods.go_explore.robustify.waypoints import FAILED, Locator, Result, Snapshot
+from joyride.methods.go_explore.settings import RouteSettings
+from joyride.methods.go_explore.trail import Tracker
+from joyride.runtime.records import checkpoints
+from searching import searched
+
+RULES, LOCATOR, CONFIG = (
+    GameConfig("MontezumaRevenge"),
+    Locator(None),
+    RouteSettings(episode_steps=10**6),
+)
+RIGHT = 3
+
+
+@pytest.fixture(scope="module")
+def search():
+    search = searched(1)
+    while not {room for _, room in search.archive.rooms} - {0, 1, 2}:
+        search = searched(search.steps + 10_000, stored=search.state())
+    return search
+
+
+@pytest.fixture
+def lesson(search):
+    """A curriculum for a route into the third room, and a task at the start of the game."""
+    last = max(
+        search.archive.cells.values(), key=lambda c: (c.place.room not in (0, 1, 2), c.trail.score)
+    )
+    curriculum, findings = Curriculum(LOCATOR, np.ones(18, np.float32)), []
+    guide, learner = Guide(LOCATOR, findings.append), LearnerConfig(gamma=1)
+    task = RouteTask(make_exact_game(RULES), search.profile, guide, CONFIG, learner, 0)
+    guide.follow(curriculum.set_route(make_exact_game(RULES), search.profile, last.route.actions()))
+    guide.follow(curriculum.plan()._replace(weights=[]))
+    task.restart()
+    return curriculum, task, guide
+
+
+def walk(task, actions):
+    for action in actions:
+        task.step(action)
+        yield task._last.waypoint
+
+
+def test_distances_take_the_shortest_moves_and_leave_out_dead_ends():
+    graph = Graph()
+    graph.add([(10, 20, 5), (20, 30, 5), (10, 30, 20), (20, 99, 1), (10, 20, 2), (10, 20, 4)])
+    copy = Graph()
+    copy.add(graph.moves().tolist())
+    for each in (graph, copy):
+        assert dict(zip(*each.towards(30), strict=True)) == {10: 7, 20: 5, 30: 0}
+
+
+def test_following_the_route_pays_its_length_and_passes_every_stage(lesson, monkeypatch):
+    curriculum, task, guide = lesson
+    outcomes, paid = [], 0
+    monkeypatch.setattr(guide, "note_outcome", lambda *outcome: outcomes.append(outcome))
+    monkeypatch.setattr(task, "_config", RouteSettings(episode_steps=10**6, patience=10**4))
+    for action in curriculum.actions:
+        reward, over, cut = task.step(action)
+        paid += reward
+        if over:
+            break
+    assert (over, cut) == (True, False)
+    assert outcomes == [(stage, "passed") for stage in curriculum.stages]
+    assert (
+        100 * CONFIG.progress_pay
+        < paid
+        < len(curriculum.actions) * CONFIG.progress_pay + 9 * POINT_PAY
+    )
+
+
+@pytest.mark.parametrize(
+    ("action", "outcome", "cut"), [("RIGHT", "died", False), ("NOOP", "stalled", True)]
+)
+def test_a_death_ends_an_episode_and_a_stall_only_cuts_it(
+    lesson, monkeypatch, action, outcome, cut
+):
+    curriculum, task, guide = lesson
+    outcomes = []
+    monkeypatch.setattr(guide, "note_outcome", lambda *outcome: outcomes.append(outcome))
+    steps = (task.step(task.game.spec.actions.index(action)) for _ in range(CONFIG.patience + 2))
+    assert next(step for step in steps if step[1]) == (
+        0 if cut else -CONFIG.failure_penalty * LEAST_CHARGE,
+        True,
+        cut,
+    )
+    assert outcomes == [(curriculum.stages[0], outcome)]
+
+
+def test_points_that_the_route_missed_are_paid_and_do_not_change_the_stage(lesson, monkeypatch):
+    _, task, _ = lesson
+    step = task.game.step
+    monkeypatch.setattr(task.game, "step", lambda action: step(action) + 700)
+    assert [task.step(0) for _ in range(3)] == [(POINT_PAY, False, False)] * 3
+
+
+def test_a_gem_that_the_route_leaves_is_off_the_route(lesson, monkeypatch):
+    _, task, _ = lesson
+    step = task.game.step
+    monkeypatch.setattr(task.game, "step", lambda action: step(action) + 1000)
+    monkeypatch.setattr(task._tracker, "loot", lambda: 0)
+    reward, over, cut = task.step(0)
+    assert (reward < 0, over, cut) == (True, True, False)
+
+
+def test_the_same_items_from_other_rooms_are_off_the_route(lesson):
+    _, task, _ = lesson
+    task._tracker.finds = 1 << 7
+    reward, over, cut = task.step(0)
+    assert (reward < 0, over, cut) == (True, True, False)
+
+
+def test_the_same_points_from_another_thing_in_the_room_are_off_the_route(lesson, monkeypatch):
+    curriculum, task, guide = lesson
+    outcomes = []
+    monkeypatch.setattr(guide, "note_outcome", lambda *outcome: outcomes.append(outcome[1]))
+    monkeypatch.setattr(task, "_config", RouteSettings(episode_steps=10**6, patience=10**4))
+    assert guide.loot[curriculum.stages[1]] == 0xC  # both doors, when the key has been taken
+    guide.loot[curriculum.stages[2]] ^= 0xC  # as if the route had opened the other door
+    next(action for action in curriculum.actions if task.step(action)[1])
+    assert outcomes == ["passed", "strayed"]
+
+
+def test_a_shortcut_counts_until_it_proves_to_be_a_fluke(lesson):
+    curriculum, _, guide = lesson
+    start, goal = (pick(guide.distances, key=guide.distances.get) for pick in (max, min))
+
+    def distance_after(end, times):
+        result = Result(start, start, start, end, end, end, action=17, steps=1)
+        curriculum.absorb(Findings(Counter({result: times}), Counter(), []))
+        plan = curriculum.plan()
+        return plan.distances[plan.nodes == start].item()
+
+    assert distance_after(goal, 1) == distance_after(start, 3) == 1
+    assert distance_after(FAILED, 500) == 1 + MOST_SURCHARGE
+    assert [start, goal, 1 + MOST_SURCHARGE] in curriculum.state()["moves"].tolist()
+
+
+def test_the_route_that_is_taught_fits_the_budget_if_any_that_scores_does(search):
+    longest = search.worthiest(10**6).trail
+    shorter = search.worthiest(longest.steps - 1).trail
+    assert 0 < shorter.worth <= longest.worth
+    assert shorter.steps < longest.steps
+    assert search.worthiest(1).trail == longest
+
+
+def test_only_fair_tests_are_played_at_the_play_temperature(lesson):
+    curriculum, task, guide = lesson
+    guide.follow(curriculum.plan())
+    seen = set()
+    for _ in range(50):
+        task.restart()
+        seen.add((task._fair, task.temperature))
+    assert seen == {(True, LearnerConfig().temperature), (False, 1)}
+
+
+def test_a_jump_is_paid_for_with_no_discount_at_all(search):
+    guide, game = Guide(LOCATOR, lambda _: None), make_exact_game(RULES)
+    curriculum = Curriculum(LOCATOR, np.ones(18, np.float32))
+    actions = search.archive.best.route.actions()
+    guide.follow(curriculum.set_route(make_exact_game(RULES), search.profile, actions))
+    guide.follow(curriculum.plan()._replace(weights=[]))
+    task = RouteTask(game, search.profile, guide, CONFIG, LearnerConfig(gamma=0), 0)
+    task.restart()
+    assert 0 < sum(task.step(action)[0] for action in actions[:60]) < 20
+
+
+def test_stages_come_into_play_as_earlier_ones_are_mastered(lesson):
+    curriculum, _, _ = lesson
+    assert len(curriculum.stages) > AHEAD
+    assert curriculum.plan().weights[: AHEAD + 1] == [MOST_WEIGHT] * AHEAD + [0]
+    curriculum.absorb(Findings(Counter(), Counter({(curriculum.stages[0], "passed"): 200}), []))
+    weights = curriculum.plan().weights
+    assert curriculum.mastered() == 1
+    assert 0 < weights[0] < 0.1 < weights[AHEAD]
+
+
+def test_where_most_attempts_stall_the_way_on_is_doubted(lesson):
+    curriculum, _, guide = lesson
+    node = max(guide.distances, key=guide.distances.get)
+
+    def distance_after(outcome):
+        stage = curriculum.stages[0]
+        curriculum.absorb(
+            Findings(Counter(), Counter({(stage, outcome): 200}), [(stage, node)] * 10)
+        )
+        plan = curriculum.plan()
+        return plan.distances[plan.nodes == node].item()
+
+    assert distance_after("passed") == guide.distances[node] < distance_after("stalled")
+
+
+def test_advice_near_an_enemy_gives_way_in_a_stage_that_stalls(lesson):
+    curriculum, task, guide = lesson
+    here = next(w for w in walk(task, curriculum.actions) if np.sum(guide.advise(w)) > 0.5)
+    safe, exposed = here._replace(view=here.node), here._replace(view=1)
+    assert guide.advise(exposed).sum() > 0.5
+    curriculum.absorb(Findings(Counter(), Counter({(here.stage, "stalled"): 200}), []))
+    guide.follow(curriculum.plan())
+    assert 0 < guide.advise(exposed).sum() < 0.01 < 0.5 < guide.advise(safe).sum()
+
+
+def placed(room, x):
+    game = make_exact_game(RULES)
+    tracker = Tracker(game, Montezuma())
+    game._ale.setRAM(3, room)
+    game._ale.setRAM(42, x)
+    tracker.note(game.advance(0))
+    return tracker
+
+
+def scouted(tracker, action):
+    guide, results = Guide(LOCATOR, None), []
+    guide.note_results = results.extend
+    Scout(tracker, guide, random.Random(0)).wait(Snapshot.of(tracker), [action])
+    return results
+
+
+def test_the_scout_sees_a_gates_whole_cycle_and_what_setting_off_does():
+    results = scouted(placed(7, 98), RIGHT)
+    waits = [r for r in results if r.action == 0]
+    assert len({r.node for r in waits}) == 1
+    assert len({r.state for r in waits}) == 32
+    assert {r.end == FAILED for r in results if r.action == RIGHT} == {True, False}
+
+
+def test_the_scout_reports_no_move_that_scores():
+    tracker = placed(7, 98)
+    advance = tracker.game.advance
+    tracker.game.advance = lambda action: advance(action) + 1000 * (action == RIGHT)
+    assert {r.action for r in scouted(tracker, RIGHT)} == {0}
+
+
+def test_by_a_vanishing_floor_an_enemy_is_in_the_view_and_the_clock_in_the_situation():
+    tracker = placed(18, 10)
+
+    def waypoint(across, clock):
+        tracker.position, tracker.enemy, tracker.heading = (100, 85), (100 + across, 85), 1
+        tracker.clock, tracker.beat = clock, 7
+        return LOCATOR.locate(tracker)
+
+    here, nearer, later = waypoint(20, 15), waypoint(10, 15), waypoint(20, 25)
+    assert nearer.state == here.state != later.state
+    assert nearer.view != here.view == later.view
+
+
+def test_where_the_route_has_ended_every_action_is_advised_and_none_is_paid(lesson):
+    curriculum, task, guide = lesson
+    guide.follow(curriculum.plan()._replace(weights=[0] * (len(curriculum.stages) - 1) + [1]))
+    task._config = RouteSettings(episode_steps=5)
+    task.restart()
+    assert [task.step(0) for _ in range(6)] == [(0, False, False)] * 5 + [(0, True, True)]
+    assert task.extras["advice"].sum() == pytest.approx(1)
+    assert task.extras["advice"].max() < 0.2
+
+
+@pytest.mark.parametrize(("practice", "searches_on"), [(1, True), (1000, False)])
+def test_a_policy_that_catches_up_sends_the_search_on_if_there_is_time_for_a_new_route(
+    tmp_path, monkeypatch, capsys, practice, searches_on
+):
+    monkeypatch.setattr("joyride.methods.go_explore.robustify.phase.PRACTICE", practice)
+    monkeypatch.setattr(Curriculum, "caught_up", lambda _: True)
+    monkeypatch.setattr("joyride.methods.go_explore.search.search.JOB_SIZE", 4)
+    options = TINY | {"single_process": True, "search_share": 0.05, "rollout": 10}
+    joyride.train(game="Asterix", method="go-explore", steps="3k", run_dir=tmp_path, **options)
+    before, _, after = capsys.readouterr().out.partition("Searching on.")
+    assert "Training on a route" in before
+    assert ("Training on a route" in after) == searches_on
+
+
+@pytest.mark.parametrize(("practice", "routes"), [(1, 2), (1000, 1)])
+def test_a_resumed_run_changes_route_only_if_there_is_time(tmp_path, monkeypatch, practice, routes):
+    options = TINY | {"single_process": True, "run_dir": tmp_path}
+    joyride.train(game="Alien", method="go-explore", steps=100, **options)
+    taught, set_route = [], Curriculum.set_route
+    monkeypatch.setattr(Curriculum, "set_route", lambda *a: taught.append(a) or set_route(*a))
+    monkeypatch.setattr("joyride.methods.go_explore.robustify.phase.WORTH_CHANGING", 0)
+    monkeypatch.setattr("joyride.methods.go_explore.robustify.phase.PRACTICE", practice)
+    steps = summary(tmp_path)["steps"] + 300
+    joyride.train(resume=True, run_dir=tmp_path, steps=steps)
+    assert len(taught) == routes
+
+
+def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):
+    run, options = (
+        tmp_path / "runs" / "a",
+        TINY | {"log_every": 0.2, "max_frames": 1200, "actors": 1},
+    )
+    joyride.train(
+        game="Alien", method="go-explore", steps=100, search_share=0.9, run_dir=run, **options
+    )
+    for steps in ("7k", "9k"):
+        before = checkpoints.load(checkpoints.find(run))[1]
+        result = call("train.py", tmp_path, resume=True, steps=steps, search_share=0.1)
+        assert result.returncode == 0, result.stderr
+        after = checkpoints.load(checkpoints.find(run))[1]
+        assert after["learner"]["steps"] > before["learner"]["steps"]
+    assert after["curriculum"]["actions"] == before["curriculum"]["actions"] != []
+    assert len(after["curriculum"]["moves"]) >= len(before["curriculum"]["moves"])
+    assert {value for _, value in curve(run, "route/training")} >= {1}
+    assert "| 1 | score 0 |" in (run / "stages.md").read_text()
+    assert (
+        len(
+            json.loads(call("play.py", tmp_path, json=True, episodes=1, max_frames=400).stdout)[
+                "scores"
+            ]
+        )
+        == 1
+    )
+
+    other = joyride.train(
+        game="Alien", from_search=run, steps=500, run_dir=tmp_path / "b", **options
+    )
+    assert summary(other)["search"]["frames"] == 0
+    assert summary(other)["search"]["best_score"] == summary(run)["search"]["best_score"] > 0
+
+
+def test_a_respawn_starts_where_the_new_life_does(lesson, monkeypatch):
+    _, task, guide = lesson
+    kept = []
+    monkeypatch.setattr("joyride.methods.go_explore.robustify.start_states.RESPAWN_CHANCE", 1)
+    monkeypatch.setattr(guide, "keep", lambda _, kind, snapshot: kept.append((kind, snapshot)))
+    for wait in range(8):  # the death ends on each frame of a step in turn
+        task.restart()
+        for _ in range(wait):
+            task.game._ale.act(0)
+        while not task.step(task.game.spec.actions.index("RIGHT"))[1]:
+            pass
+    respawns = [snapshot for kind, snapshot in kept if kind == "respawn"]
+    assert len(respawns) == 8
+    for snapshot in respawns:
+        task.game.restore(snapshot.state)
+        assert (task.game.lives(), task.game.ram()[42], task.game.ram()[43]) == (5, 77, 235)
+
+
+@pytest.mark.parametrize(("points", "respawns"), [(0, 1), (1000, 0)])
+def test_no_life_starts_from_points_won_in_a_fatal_jump(lesson, monkeypatch, points, respawns):
+    _, task, _ = lesson
+    kept, step = [], task.game.step
+    monkeypatch.setattr("joyride.methods.go_explore.robustify.start_states.RESPAWN_CHANCE", 1)
+    monkeypatch.setattr(Scout, "respawn", lambda _: kept.append("respawn"))
+    monkeypatch.setattr(
+        task.game, "step", lambda a: step(a) + points * (not task._tracker.position)
+    )
+    while not task.step(RIGHT)[1]:
+        pass
+    assert task._tracker.dying
+    assert len(kept) == respawns
