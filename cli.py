@@ -4,13 +4,14 @@ import argparse
 import sys
 from collections.abc import Collection
 from dataclasses import fields
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, NoReturn, get_args, get_origin
 
 from .config import PRESETS, Names, PlayConfig, Seconds, UserError, Values
 from .methods import MODULES, method_named
-from .runtime.settings.values import SECTIONS, check, value_types
+from .runtime.settings.values import SECTIONS, Repeated, check, value_types
 
 PLACEHOLDERS = {int: "N", float: "X", Seconds: "TIME", str: "TEXT"}
+USAGE = "%(prog)s [options]"
 COMMON = (
     "game", "method", "time", "steps", "seed", "run_dir", "resume", "config", "render", "device",
     "actors", "model",
@@ -31,7 +32,7 @@ def main(arguments: list[str] | None = None) -> None:
     commands.add_parser("train", help=EXAMPLES.partition("\n")[0], add_help=False)
     text = "Watch, score, record or export what a run found."
     command = commands.add_parser("play", help=text, description=text, allow_abbrev=False)
-    _add_flags(command, "Playing", PlayConfig, {})
+    _add_flags(command, PlayConfig)
     text = "Compare runs in a table and a plot."
     command = commands.add_parser("compare", help=text, description=text)
     command.add_argument("runs", nargs="+", help="run folders, or folders that hold them")
@@ -39,8 +40,7 @@ def main(arguments: list[str] | None = None) -> None:
     command.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
     known, rest = parser.parse_known_args(arguments)
     given = vars(known if known.command == "train" else parser.parse_args(arguments))
-    # Imported only now: they load torch, which `--help` should not wait for.
-    try:
+    try:  # each is imported only now, as `--help` should not wait for it
         if (name := given.pop("command")) == "compare":
             from .experiments.compare import compare
 
@@ -61,66 +61,46 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(130)
 
 
-def _train_parser(
-    description: str | None, shown: Collection[str] | None
-) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "joyride train", "%(prog)s [options]", description, add_help=False, allow_abbrev=False,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )  # fmt: skip
-    for section in SECTIONS.values():
-        _add_flags(parser, section.__doc__, section, PRESETS, shown)
-    parser.add_argument("-h", "--help", nargs="?", const="", help=argparse.SUPPRESS)
-    return parser
-
-
 def _train_flags(arguments: list[str]) -> Values:
     """A method's own flags are taken as typed, since a resumed run's method is not yet known."""
-    parser = _train_parser(EXAMPLES, COMMON)
+    parser = argparse.ArgumentParser("joyride train", USAGE, add_help=False, allow_abbrev=False)
+    parser.add_argument("-h", "--help", nargs="?", const="")
+    for section in SECTIONS.values():
+        _add_flags(parser, section)
     known, rest = parser.parse_known_args(arguments)
-    if (topic := known.help) is not None:
-        _helper(topic or known.method or "auto").print_help()
-        sys.exit()
+    if known.help is not None:
+        _print_help((known.help or known.method or "auto").strip())
     for flag in {word.partition("=")[0] for word in rest if word.startswith("--")}:
         name = flag[2:].removeprefix("no-")
         parser.add_argument(flag, dest=name, action="append", nargs="?", const=name == flag[2:])
-    given = vars(parser.parse_args(arguments))
-    return {
-        k: v[0] if isinstance(v, list) and len(v) == 1 else v
-        for k, v in given.items()
-        if k != "help"
-    }
+    given = vars(parser.parse_args(arguments)).items()
+    return {k: Repeated(v) if isinstance(v, list) else v for k, v in given if k != "help"}
 
 
-def _helper(topic: str) -> argparse.ArgumentParser:
+def _print_help(topic: str) -> NoReturn:
+    layout = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser("joyride train", USAGE, formatter_class=layout, add_help=False)
     if topic in ("auto", "all"):
-        return _train_parser(EXAMPLES, COMMON if topic == "auto" else None)
-    method = method_named(topic)
-    defaults = method.all_defaults()
-    changed = ", ".join(f"{name} {value}" for name, value in defaults.items())
-    parser = _train_parser(None, ())
-    parser.description = method.__doc__
-    parser.formatter_class, parser.epilog = (
-        argparse.HelpFormatter,
-        changed and f"It sets: {changed}.",
-    )
-    _add_flags(parser, f"Settings of {topic}", method.Settings, {})
-    return parser
+        parser.description = EXAMPLES
+        for section in SECTIONS.values():
+            group = parser.add_argument_group(section.__doc__ if topic == "all" else None)
+            _add_flags(group, section, COMMON if topic == "auto" else None)
+    else:
+        method = method_named(topic)
+        changed = [f"  {name} = {value}" for name, value in method.all_defaults().items()]
+        parser.description = method.__doc__
+        parser.epilog = "\n".join(["It sets:", *changed]) if changed else None
+        _add_flags(parser, method.Settings)
+    parser.print_help()
+    sys.exit()
 
 
-def _add_flags(
-    parser: argparse.ArgumentParser,
-    title: str,
-    section: Any,
-    presets: dict[str, Values],
-    shown: Collection[str] | None = None,
-) -> None:
+def _add_flags(parser: Any, section: Any, only: Collection[str] | None = None) -> None:
     """A flag that is not given is None, so that it does not override a file or a preset."""
-    group, kinds = parser.add_argument_group(title), value_types(section)
-    for field in fields(section):
-        kind = kinds[field.name]
+    for field in (field for field in fields(section) if not only or field.name in only):
+        kind = value_types(section)[field.name]
         defaults = [] if field.default in (None, "", ()) else [str(field.default)]
-        defaults += [f"{name}: {p[field.name]}" for name, p in presets.items() if field.name in p]
+        defaults += [f"{name}: {p[field.name]}" for name, p in PRESETS.items() if field.name in p]
         text = field.metadata.get("help", "") + (f" ({'; '.join(defaults)})" if defaults else "")
         options: dict[str, Any] = {"metavar": PLACEHOLDERS.get(kind)}
         if kind is bool:
@@ -129,7 +109,5 @@ def _add_flags(
             options = {"action": "append", "metavar": "TEXT"}
         elif get_origin(kind) is Literal:
             options = {"metavar": "|".join(get_args(kind))}
-        text = (
-            text.replace("%", "%%") if shown is None or field.name in shown else argparse.SUPPRESS
-        )
-        group.add_argument("--" + field.name.replace("_", "-"), help=text, **options)
+        flag = "--" + field.name.replace("_", "-")
+        parser.add_argument(flag, help=text.replace("%", "%%"), **options)

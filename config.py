@@ -163,7 +163,6 @@ class PlayConfig:
 RULES = ("game", "frame_skip", "full_actions", "mode", "difficulty", "buttons")
 # Settings of a game that change what a score means, but not what a policy can play.
 PROTOCOL = ("sticky", "noops", "max_frames")
-DEFAULT_STEPS = 10_000_000
 SCORED_EPISODES = 30
 
 # Defaults that differ by device and kind of game, the later over the earlier.

@@ -19,6 +19,7 @@ from .tasks import Episode, Role
 
 GROUPS = 2
 HEARTBEAT = 0.5  # seconds
+Ends = tuple[Connection, Connection]  # the actor's, of its request and answer pipes
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,10 @@ class Actor:
         index: int,
         seeds: np.random.SeedSequence,
         setup: ActorSetup,
-        pipes: tuple[Connection, Connection],
+        pipes: Ends,
         report: Callable[[object], None],
     ) -> None:
-        self._index, self._seeds, self._setup, self.report = index, seeds, setup, report
+        self._index, self.seeds, self._setup, self.report = index, seeds, setup, report
         self._requests, self.answers = pipes
         self.rules, self.profile = setup.rules, profile_for(setup.rules)
         self._groups: list[Group] = []
@@ -102,7 +103,7 @@ class Actor:
                     self._film(group.tasks[0].game)
                 except RenderError as error:
                     self._drawable = False
-                    self.report(error)
+                    self.report(f"{error}. Training goes on with no clips.")
 
     def obey(self, command: object) -> None:
         match command:
@@ -118,7 +119,7 @@ class Actor:
     def _add_group(self) -> None:
         buffer, role = self._setup.buffer, self._setup.role
         assert buffer
-        rngs = [np.random.default_rng(seed) for seed in self._seeds.spawn(buffer.games)]
+        rngs = [np.random.default_rng(seed) for seed in self.seeds.spawn(buffer.games)]
         first = len(self._groups) * buffer.games
         tasks = [role.task(self, n, int(rng.integers(2**31))) for n, rng in enumerate(rngs, first)]
         self._groups.append(Group(tasks, rngs, buffer, self.beat))

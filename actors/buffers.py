@@ -46,7 +46,8 @@ class Unrolls(NamedTuple):
     def map(self, change: Callable[[NDArray[Any]], NDArray[Any]], **given: Any) -> "Unrolls":
         """With every array changed, but for those that are `given`."""
         given["extras"] = {name: change(array) for name, array in self.extras.items()}
-        return self._make(given[n] if n in given else change(a) for n, a in self._asdict().items())
+        rest: Any = {n: change(a) for n, a in self._asdict().items() if n not in given}
+        return Unrolls(**rest, **given)
 
     def stacks(self, t: int) -> NDArray[Any]:
         """Observation t of every game: [B, stack, C, H, W]."""

@@ -1,4 +1,4 @@
-"""The main process's end of the actors' pipes, and the keeper of the pool's slots.
+"""The main process's end of the actors' pipes, and the keeper of the buffer's slots.
 
 A slot goes round: free, filled by an actor, finished, trained on, free. An actor that is given no
 slot waits, which is both the back-pressure and the way to take an actor out of work.

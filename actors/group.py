@@ -19,37 +19,37 @@ class Group:
         self,
         tasks: list[Task],
         rngs: list[np.random.Generator],
-        pool: UnrollBuffer,
+        buffer: UnrollBuffer,
         beat: Callable[[], None] = lambda: None,
     ) -> None:
         """`beat` is called between games, which together can be slow enough to look frozen."""
-        self.tasks, self._rngs, self._pool, self._beat = tasks, rngs, pool, beat
+        self.tasks, self._rngs, self._buffer, self._beat = tasks, rngs, buffer, beat
         self.version = 0  # of the weights that chose the latest actions
         for task in tasks:
             beat()
             task.restart()
         frames = np.stack([task.game.frame for task in tasks])
-        self._stacks = frames[:, None].repeat(pool.spec.stack, axis=1)
-        self._memory = np.zeros((len(tasks), pool.layout.memory), np.float32)
+        self._stacks = frames[:, None].repeat(buffer.spec.stack, axis=1)
+        self._memory = np.zeros((len(tasks), buffer.layout.memory), np.float32)
         self._numbers = [rng.spawn(1)[0].integers(2**62) for rng in rngs]
         self._cut = [False] * len(tasks)  # the newest observation is the last of a cut episode
 
     def begin(self, slot: int) -> None:
-        u = self._unrolls = self._pool[slot]
-        self._probs = self._pool.probs[slot]
+        u = self._unrolls = self._buffer[slot]
+        self._probs = self._buffer.probs[slot]
         u.begin(self._stacks)
         u.memory[0], u.games[0] = self._memory, self._numbers
         u.fresh[0] = False
-        for name, column in self._pool.layout.columns.items():
+        for name, column in self._buffer.layout.columns.items():
             u.extras[name][:] = column.fill
-        draw = "standard_normal" if self._pool.spec.continuous else "random"
+        draw = "standard_normal" if self._buffer.spec.continuous else "random"
         self._draws = np.stack([getattr(rng, draw)(u.actions[:, 0].shape) for rng in self._rngs], 1)
 
     def step(self, t: int) -> None:
         """Act on the probabilities for observation t, and write observation t + 1."""
         u = self._unrolls
         self.version = int(u.versions[t, 0])
-        if self._pool.spec.continuous:
+        if self._buffer.spec.continuous:
             u.actions[t], u.log_probs[t] = sample_numbers(self._probs, self._draws[t])
         else:
             temperatures = np.array([task.temperature for task in self.tasks])
@@ -59,9 +59,9 @@ class Group:
         u.rewards[t], u.terminals[t] = rewards, terminals
         u.lives_lost[t], u.valid[t] = lives_lost, valid
         u.observe(t + 1, [task.game.frame for task in self.tasks], np.array(restarted))
-        if self._pool.layout.filmed:
+        if self._buffer.layout.filmed:
             u.screens[t] = self.tasks[0].game.screen()
-        if t + 1 == self._pool.steps:
+        if t + 1 == self._buffer.steps:
             self._stacks, self._memory = u.stacks(t + 1), u.memory[t + 1].copy()
 
     def _step_game(self, t: int, i: int, action: Any) -> tuple[float, bool, bool, bool, bool]:

@@ -1,78 +1,66 @@
 """The supervisor's hold on one actor, in a process of its own or in this one."""
 
 import contextlib
-import multiprocessing
 import os
 import signal
 import threading
 import time
 from collections.abc import Callable
 from queue import SimpleQueue
-from typing import NamedTuple, Protocol
 
-import numpy as np
-
-from .actor import Actor, ActorSetup
+from .actor import Actor, Ends
 from .exchange import Pipes
 from .forking import CONTEXT, PROCESS_NAME, start_server
-from .process import run_actor
+from .process import Gone, MakeActor, run_actor
+
+Deliver = Callable[["ActorHandle", object], None]
 
 
-class Gone(NamedTuple):
-    """Event: the actor's process has ended."""
+class ActorHandle:
+    """Of an actor that takes its turns in this process."""
 
-    exit_code: int | None
+    pid = 0  # of a process of its own
 
+    def __init__(self, index: int, make: MakeActor, deliver: Deliver) -> None:
+        (requests, ask), (listen, answers) = CONTEXT.Pipe(False), CONTEXT.Pipe(False)
+        self.index, self.pipes, self._deliver = index, Pipes(requests, answers), deliver
+        self._start(make, (ask, listen))
 
-class ActorHandle(Protocol):
-    index: int
-    pipes: Pipes
-    pid: int | None
+    def _start(self, make: MakeActor, ends: Ends) -> None:
+        self._actor: Actor = make(ends, lambda event: self._deliver(self, event))
 
-    def send(self, command: object) -> None: ...
+    def send(self, command: object) -> None:
+        self._actor.obey(command)
 
-    def take_turn(self) -> None: ...
+    def take_turn(self) -> None:
+        if not self.pid and self._actor.answers.poll():
+            self._actor.play()
 
     def dismiss(self) -> None:
         """Ask it to close its games and exit."""
+        self._actor.close()
 
     def close(self, deadline: float) -> None:
         """Wait for that until `deadline`, on the monotonic clock, and then end it."""
 
 
-Deliver = Callable[[ActorHandle, object], None]
-
-
-class ProcessHandle:
+class ProcessHandle(ActorHandle):
     """Two threads carry the commands and events, so that a frozen actor blocks nobody else."""
 
-    def __init__(
-        self,
-        index: int,
-        cores: list[int] | None,
-        seeds: np.random.SeedSequence,
-        setup: ActorSetup,
-        deliver: Deliver,
-    ) -> None:
-        (requests, ask), (listen, answers) = CONTEXT.Pipe(False), CONTEXT.Pipe(False)
+    def _start(self, make: MakeActor, ends: Ends) -> None:
         self._control, control = CONTEXT.Pipe()
-        self.index, self.pipes = index, Pipes(requests, answers)
-        self._process = CONTEXT.Process(
-            target=run_actor,
-            args=(index, cores, dict(os.environ), seeds, setup, (ask, listen), control),
-            name=PROCESS_NAME,
-            daemon=False,  # a daemon may not start processes, and some environments do
-        )
+        arguments = make, ends, control, dict(os.environ)
+        # Not a daemon, which may not start processes: some environments do.
+        self._process = CONTEXT.Process(None, run_actor, PROCESS_NAME, arguments, daemon=False)
         start_server()
         self._process.start()
         assert self._process.pid
-        self.pid: int | None = self._process.pid
-        self._group = self._process.pid
-        for end in (ask, listen, control):
+        self.pid = self._process.pid
+        for end in (*ends, control):
             end.close()
         self._outbox: SimpleQueue[object] = SimpleQueue()
-        threading.Thread(target=self._write, daemon=True).start()
-        threading.Thread(target=self._read, args=(deliver,), daemon=True).start()
+        for carry in (self._write, self._read):
+            threading.Thread(target=carry, daemon=True).start()
 
     def send(self, command: object) -> None:
         self._outbox.put(command)
@@ -82,15 +70,14 @@ class ProcessHandle:
             while (command := self._outbox.get()) is not None:
                 self._control.send(command)
 
-    def _read(self, deliver: Deliver) -> None:
+    def _read(self) -> None:
         with contextlib.suppress(EOFError, OSError):
             while True:
-                deliver(self, self._control.recv())
+                self._deliver(self, self._control.recv())
         self._process.join()
-        deliver(self, Gone(self._process.exitcode))
-
-    def take_turn(self) -> None:
-        pass
+        code = self._process.exitcode or 0
+        by_signal = code < 0 and f"was ended by signal {-code} ({signal.strsignal(-code)})"
+        self._deliver(self, Gone(by_signal or f"exited with status {code}"))
 
     def dismiss(self) -> None:
         self._outbox.put(None)
@@ -100,28 +87,5 @@ class ProcessHandle:
         self._process.join(max(0, deadline - time.monotonic()))
         self._process.kill()
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._group, signal.SIGKILL)  # whatever its games have started
+            os.killpg(self.pid, signal.SIGKILL)  # whatever its games have started
         self._process.join()
-
-
-class InlineHandle:
-    def __init__(
-        self, index: int, seeds: np.random.SeedSequence, setup: ActorSetup, deliver: Deliver
-    ) -> None:
-        (requests, ask), (listen, answers) = (multiprocessing.Pipe(False) for _ in range(2))
-        self.index, self.pipes = index, Pipes(requests, answers)
-        self.pid: int | None = None
-        self._actor = Actor(index, seeds, setup, (ask, listen), lambda event: deliver(self, event))
-
-    def send(self, command: object) -> None:
-        self._actor.obey(command)
-
-    def take_turn(self) -> None:
-        if self._actor.answers.poll():
-            self._actor.play()
-
-    def dismiss(self) -> None:
-        self._actor.close()
-
-    def close(self, deadline: float) -> None:
-        pass

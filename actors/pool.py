@@ -1,20 +1,20 @@
 """The actors of a run: started, pinned, watched and replaced."""
 
 import contextlib
-import signal
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cache, partial
 from queue import Empty, SimpleQueue
 
 import numpy as np
+import psutil
 
 from ..config import UserError
-from ..envs.game import RenderError
 from ..system.machine import allowed_cores, claim_core, cores_to_pin
-from .actor import ActorSetup
-from .handles import ActorHandle, Gone, InlineHandle, ProcessHandle
-from .process import Crash
+from .actor import Actor, ActorSetup
+from .handles import ActorHandle, ProcessHandle
+from .process import Gone
 
 # A run ends after this many deaths in a row, of actors that each lived less than so many seconds.
 HOPELESS = {5: 6.0, 15: 60.0}
@@ -45,7 +45,7 @@ class ActorPool:
         self._cores = cores_to_pin() if self._config.pin else []
         self._claims = contextlib.ExitStack()
         self._looked = time.monotonic()
-        self._warned = False
+        self._say_once = cache(say)
 
     @property
     def handles(self) -> list[ActorHandle]:
@@ -58,18 +58,14 @@ class ActorPool:
             self._members.append(Member(self._start(index, core), core))
 
     def _start(self, index: int, core: int | None) -> ActorHandle:
-        (seeds,) = self._seeds.spawn(1)
-        actor: ActorHandle
-        if self._config.single_process:
-            actor = InlineHandle(index, seeds, self.setup, self._deliver)
-        else:
-            cores = allowed_cores() if core is None else [core]
-            actor = ProcessHandle(index, cores, seeds, self.setup, self._deliver)
-        self._deliver(actor, Joined())
+        make = partial(Actor, index, self._seeds.spawn(1)[0], self.setup)
+        kind = ActorHandle if self._config.single_process else ProcessHandle
+        actor = kind(index, make, lambda *event: self._inbox.put(event))
+        if actor.pid and (cores := allowed_cores() if core is None else [core]):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                psutil.Process(actor.pid).cpu_affinity(cores)
+        self._inbox.put((actor, Joined()))
         return actor
-
-    def _deliver(self, actor: ActorHandle, event: object) -> None:
-        self._inbox.put((actor, event))
 
     def events(self, timeout: float) -> Iterator[tuple[ActorHandle, object]]:
         """What the actors have sent, waiting up to `timeout` for the first."""
@@ -83,12 +79,10 @@ class ActorPool:
             member = self._members[actor.index]
             if member.actor is actor:
                 member.silence = 0
-                if isinstance(event, Crash | Gone):
-                    self._replace(member, _cause(event))
-                elif isinstance(event, RenderError):
-                    if not self._warned:
-                        self._say(f"{event}. Training goes on with no clips.")
-                    self._warned = True
+                if isinstance(event, Gone):
+                    self._replace(member, event.cause)
+                elif isinstance(event, str):
+                    self._say_once(event)
                 elif isinstance(event, UserError):  # another actor would only meet it again
                     raise event
                 elif event is not None:  # which is a heartbeat
@@ -122,11 +116,3 @@ class ActorPool:
         for actor in self.handles:
             actor.close(deadline)
         self._claims.close()
-
-
-def _cause(event: Crash | Gone) -> str:
-    if isinstance(event, Crash):
-        return f"crashed:\n{event.traceback}"
-    if event.exit_code and event.exit_code < 0:
-        return f"was ended by signal {-event.exit_code} ({signal.strsignal(-event.exit_code)})"
-    return f"exited with status {event.exit_code}"

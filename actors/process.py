@@ -5,50 +5,42 @@ import os
 import selectors
 import signal
 import traceback
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import NamedTuple
-
-import numpy as np
-import psutil
 
 from ..config import UserError
 from ..envs import seeded_globals
 from ..system.signals import exit_only_on_sigterm
-from .actor import HEARTBEAT, Actor, ActorSetup
+from .actor import HEARTBEAT, Actor, Ends
+
+MakeActor = Callable[[Ends, Callable[[object], None]], Actor]
 
 
-class Crash(NamedTuple):
-    """Event: the actor has raised an exception, and is about to exit."""
+class Gone(NamedTuple):
+    """Event: the actor has crashed or exited."""
 
-    traceback: str
+    cause: str
 
 
 def run_actor(
-    index: int,
-    cores: list[int] | None,
-    environment: dict[str, str],
-    seeds: np.random.SeedSequence,
-    setup: ActorSetup,
-    pipes: tuple[Connection, Connection],
-    control: Connection,
+    make: MakeActor, ends: Ends, control: Connection, environment: dict[str, str]
 ) -> None:
     """Serve until SIGTERM, or until the main process is gone."""
     os.setpgid(0, 0)  # so that any process that a game starts can be ended with the actor
     os.environ.update(environment)  # the fork server may be older than this run
-    if cores:
-        psutil.Process().cpu_affinity(cores)
     os.nice(5)  # on a shared core the predictor and the trainer go first: every actor waits on them
-    actor = Actor(index, seeds, setup, pipes, control.send)
+    actor = make(ends, control.send)
     try:
         exit_only_on_sigterm()
-        with seeded_globals(int(seeds.generate_state(1)[0])):
+        with seeded_globals(int(actor.seeds.generate_state(1)[0])):
             _serve(actor, control)
     except Exception as error:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         # If it was a pipe to the main process that failed, this one fails too, and nothing is said.
         with contextlib.suppress(ConnectionError):
-            refused = isinstance(error, UserError)
-            control.send(UserError(str(error)) if refused else Crash(traceback.format_exc()))
+            crash = Gone(f"crashed:\n{traceback.format_exc()}")
+            control.send(UserError(str(error)) if isinstance(error, UserError) else crash)
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         actor.close()

@@ -1,11 +1,13 @@
 """Tasks: where a game's training episodes start, what they pay and when they end."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..config import GameConfig
 from ..envs.game import Game
 from ..envs.profiles import Profile
+
+if TYPE_CHECKING:
+    from .actor import Actor
 
 
 class Episode(NamedTuple):
@@ -58,28 +60,12 @@ class WholeGame(Task):
         return self.game.ended()
 
 
-class Host(Protocol):
-    """The actor, as a role sees it."""
-
-    rules: GameConfig
-    profile: Profile | None
-    report: Callable[[object], None]  # sends an event to the method's phase
-
-    def make_game(self, seed: int, rules: GameConfig | None = None) -> Game: ...
-
-    def finish(self, episode: Episode) -> None: ...
-
-    def beat(self) -> None: ...
-
-    def show(self, games: list[Game]) -> None: ...
-
-
 class Role:
     """A method's part in each actor: it makes the tasks, and takes the method's own commands."""
 
-    def start(self, actor: Host) -> None: ...
+    def start(self, actor: "Actor") -> None: ...
 
-    def task(self, actor: Host, number: int, seed: int) -> Task:
+    def task(self, actor: "Actor", number: int, seed: int) -> Task:
         return WholeGame(actor.make_game(seed), actor.profile, actor.finish)
 
-    def obey(self, actor: Host, command: object) -> None: ...
+    def obey(self, actor: "Actor", command: object) -> None: ...

@@ -2,21 +2,20 @@
 
 import hashlib
 from collections.abc import Callable
-from typing import Any
 
 import ale_py
 import numpy as np
 from ale_py import roms
 
 from ..config import GameConfig, UserError
-from .frames import FrameMaker, observe_screen
-from .game import Pixels, Spec
+from .frames import FrameMaker
+from .game import Game, Pixels, Spec
 from .names import rom_ids
 
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
 
-class Atari:
+class Atari(Game):
     """Plays as Gymnasium's `ALE/<game>-v5` under `AtariPreprocessing` does with the same seed."""
 
     def __init__(self, config: GameConfig, seed: int) -> None:
@@ -94,12 +93,6 @@ class Atari:
             reward += act(button)
         return reward
 
-    def observe(self, observation: Any) -> None:
-        observe_screen(observation, self.frame)
-
-    def native(self, action: int) -> int:
-        return action
-
     def ended(self) -> bool:
         return self._ale.game_over()
 
@@ -125,6 +118,3 @@ class Atari:
 
     def restore(self, state: bytes) -> None:
         self._ale.restoreState(ale_py.ALEState(state))
-
-    def close(self) -> None:
-        pass

@@ -7,8 +7,7 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from PIL import Image
+from numpy.typing import NDArray
 
 from ..system.compiled import compiled
 from .game import Pixels
@@ -17,21 +16,6 @@ Taps = tuple[NDArray[np.uint32], NDArray[np.float32]]
 UNKNOWN = -1
 WORD = 8  # pixels that are compared at once
 Masks = NDArray[np.uint32]  # a bit for each word of a row
-
-
-def shrink(picture: Pixels, frame: Pixels) -> None:
-    """Fill a frame [C, H, W] from any [H, W] or [H, W, 3] picture."""
-    image = Image.fromarray(picture).convert("L" if len(frame) == 1 else "RGB")
-    small = np.asarray(image.resize(frame.shape[:0:-1], Image.Resampling.BOX))
-    frame[:] = small.reshape(*frame.shape[1:], -1).transpose(2, 0, 1)
-
-
-def observe_screen(screen: ArrayLike, frame: Pixels) -> None:
-    """Fill a frame from an emulator's screen that a user has passed in."""
-    picture = np.asarray(screen)
-    if picture.dtype != np.uint8 or picture.ndim < 2 or picture.shape[2:] not in ((), (3,)):
-        raise ValueError(f"{picture.dtype} {picture.shape} is not a screen")
-    shrink(picture, frame)
 
 
 @cache
@@ -116,10 +100,8 @@ def _pool_and_resize(
                 if changed[y] & words[x]:
                     mean = np.float32(0)
                     for tap in range(len(columns)):
-                        first, second = (
-                            screens[0, y, columns[tap, x]],
-                            screens[1, y, columns[tap, x]],
-                        )
+                        at = columns[tap, x]
+                        first, second = screens[0, y, at], screens[1, y, at]
                         pooled = np.float32(max(palette[c, first], palette[c, second]))
                         mean += pooled * column_shares[tap, x]
                     narrow[c, y, x] = mean

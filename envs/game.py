@@ -5,10 +5,18 @@ from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from ..config import UserError
 
 Pixels = NDArray[np.uint8]
+
+
+def shrink(picture: Pixels, frame: Pixels) -> None:
+    """Fill a frame [C, H, W] from any [H, W] or [H, W, 3] picture."""
+    image = Image.fromarray(picture).convert("L" if len(frame) == 1 else "RGB")
+    small = np.asarray(image.resize(frame.shape[:0:-1], Image.Resampling.BOX))
+    frame[:] = small.reshape(*frame.shape[1:], -1).transpose(2, 0, 1)
 
 
 class RenderError(UserError):
@@ -61,9 +69,14 @@ class Game(Protocol):
 
     def observe(self, observation: Any) -> None:
         """Set `frame` from an observation as the game's own environment gives it."""
+        picture = np.asarray(observation)
+        if picture.dtype != np.uint8 or picture.ndim < 2 or picture.shape[2:] not in ((), (3,)):
+            raise ValueError(f"{picture.dtype} {picture.shape} is not a screen")
+        shrink(picture, self.frame)
 
     def native(self, action: Any) -> Any:
         """An action as the game's own environment takes it."""
+        return action
 
     def ended(self) -> bool:
         """Whether the game is over or has reached its frame cap."""
@@ -87,4 +100,5 @@ class Game(Protocol):
     def restore(self, state: bytes) -> None:
         """Return to a saved state. Frames and screens are stale until the next step."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        return

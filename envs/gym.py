@@ -32,14 +32,8 @@ class Gym:
             actions = Actions(self._env.action_space)
             self.frame, self.native = self._observations.blank, actions.native
             rate = (self._env.metadata.get("render_fps") or 30) / config.frame_skip
-            self.spec = Spec(
-                actions.names,
-                self.frame.shape,
-                config.frame_stack,
-                SCREEN,
-                actions.continuous,
-                rate,
-            )
+            shapes = self.frame.shape, config.frame_stack, SCREEN
+            self.spec = Spec(actions.names, *shapes, actions.continuous, rate)
             self._start(seed)
         except BaseException:
             self.close()

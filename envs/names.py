@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import re
+import unicodedata
 from functools import cache
 
 from ale_py import roms
@@ -34,9 +35,9 @@ def family(game: str) -> str:
 
 def game_name(typed: str) -> str:
     """The standard name of a game. An Atari id names the game only, not its protocol."""
-    typed = typed.strip()
     if module_in(typed):
-        return typed
+        return typed.strip()
+    typed = unicodedata.normalize("NFKC", typed).strip()
     names = {name.lower(): name for name in rom_ids()} | NICKNAMES
     letters = _letters(re.sub(r"^ale/|(noframeskip|deterministic)?-v[045]$", "", typed.lower()))
     if letters in names:

@@ -16,8 +16,7 @@ import numpy as np
 from PIL import Image
 
 from ..config import GameConfig, UserError
-from .frames import observe_screen, shrink
-from .game import Pixels, Spec
+from .game import Game, Pixels, Spec, shrink
 
 try:
     import stable_retro
@@ -80,7 +79,7 @@ class Console:
         self.env.data.update_ram()
 
 
-class Retro:
+class Retro(Game):
     def __init__(self, config: GameConfig, seed: int) -> None:
         self._config, self._rng = config, random.Random(seed)
         self.parked = b""  # its state, while another game has the emulator
@@ -94,14 +93,8 @@ class Retro:
         self.reset()
         names = tuple("+".join(combo) or "NOOP" for combo in combos)
         rate, (height, width, _) = console.env.em.get_screen_rate(), self._screen.shape
-        self.spec = Spec(
-            names,
-            self.frame.shape,
-            config.frame_stack,
-            (height, width),
-            False,
-            rate / config.frame_skip,
-        )
+        shapes = self.frame.shape, config.frame_stack, (height, width)
+        self.spec = Spec(names, *shapes, rate=rate / config.frame_skip)
 
     def _console(self) -> Console:
         """The emulator, with this game in it."""
@@ -151,9 +144,6 @@ class Retro:
         self._over: bool = env.data.is_done()
         self._lives: int = env.data.lookup_all().get("lives", 0)
 
-    def observe(self, observation: Any) -> None:
-        observe_screen(observation, self.frame)
-
     def native(self, action: int) -> Any:
         return self._masks[action].astype(np.int8)
 
@@ -185,9 +175,6 @@ class Retro:
         console.load(zstd.decompress(state[HEADER.size :]))
         (self._frames,) = HEADER.unpack_from(state)
         self._read(console.env)
-
-    def close(self) -> None:
-        """The process keeps its emulator for the next game."""
 
 
 def _combinations(given: str | None, buttons: list[str | None]) -> list[list[str]]:

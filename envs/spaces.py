@@ -8,7 +8,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ..config import GameConfig, UserError
-from .frames import shrink
+from .game import shrink
 
 LEAST_SIDE = 16  # of an array that is taken for a picture
 UNBOUNDED = 1e30  # a range this wide, such as float32's own, says nothing about an action's scale

@@ -49,7 +49,7 @@ class Learner:
 
     def capture(self, buffer: UnrollBuffer) -> None:
         """On a GPU, make the gradient step one CUDA graph. A graph cannot hold Gloo's calls."""
-        if self.device.type == "cuda" and self.group.size == 1:
+        if self.device.type != "cpu" and self.group.size == 1:
             before, blank = self.state(), buffer[0].map(np.zeros_like)
             blank = blank._replace(rewards=blank.values[1:], valid=~blank.valid)
             batch = Batch(blank, torch.from_numpy(blank.frames).to(self.device))

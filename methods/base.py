@@ -130,9 +130,8 @@ class Method(Objective):
 
     @classmethod
     def all_defaults(cls) -> Values:
-        return {
-            k: v for base in cls.__mro__[::-1] for k, v in vars(base).get("defaults", {}).items()
-        }
+        each = (vars(base).get("defaults", {}) for base in reversed(cls.__mro__))
+        return {name: value for defaults in each for name, value in defaults.items()}
 
     @classmethod
     def suits(cls, settings: Values) -> bool:

@@ -35,9 +35,8 @@ class PPO(Method):
 
     @classmethod
     def presets(cls, settings: Values, kinds: Collection[str]) -> Values:
-        return (
-            {"gae_lambda": 0.8, "entropy": 0.01, "value_weight": 0.5} if "vector" in kinds else {}
-        )
+        for_vectors = {"gae_lambda": 0.8, "entropy": 0.01, "value_weight": 0.5}
+        return for_vectors if "vector" in kinds else {}
 
     def targets(self, batch: Batch, network: Network) -> tuple[dict[str, Any], dict[str, Any]]:
         u, streams = batch.unrolls, self.streams()

@@ -1,6 +1,7 @@
 """A trained policy outside a run: acting, scoring and exporting."""
 
 import contextlib
+import copy
 import statistics
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Generator, Tensor, nn
 
 from ..config import SCORED_EPISODES, Config, GameConfig, UserError
 from ..envs import make_game, seeded_globals, try_game
@@ -68,22 +69,18 @@ def next_stack(stack: NDArray[Any], game: Game) -> NDArray[Any]:
 class Agent:
     def __init__(self, config: Config, state: checkpoints.State, allow: Iterable[str] = ()) -> None:
         in_float32 = replace(config, run=replace(config.run, precision="float32"))
-        self._method = load_method(in_float32, allow, "game", "model", "method")
-        self.config, self.spec = config, self._method.spec
+        method = load_method(in_float32, allow, "game", "model", "method")
+        self.config, self.spec = config, method.spec
         self._game = try_game(config.game)  # for the form of its observations and actions
-        self._policy = self._new_policy()
+        network = as_network(method.network(), self.spec, len(method.streams()))
+        self._policy = network.requires_grad_(False).eval()
         self._policy.load_state_dict(checkpoints.part_of(state, "learner")["policy"])
         self._memory: Tensor | None = None
         self._stack: NDArray[Any] | None = None
 
     @classmethod
     def load(cls, checkpoint: str | Path, allow: Iterable[str] = ()) -> "Agent":
-        config, state = checkpoints.load(checkpoints.find(checkpoint))
-        return cls(config, state, allow)
-
-    def _new_policy(self) -> Network:
-        policy = as_network(self._method.network(), self.spec, len(self._method.streams()))
-        return policy.requires_grad_(False).eval()
+        return cls(*checkpoints.load(checkpoints.find(checkpoint)), allow)
 
     def _player(self, greedy: bool) -> Player:
         return Player(self._policy, self.config.learner.temperature, greedy)
@@ -119,32 +116,23 @@ class Agent:
 
     def rules(self, noops: int | None = None, max_frames: int | None = None) -> GameConfig:
         """The game as it is scored: stickiness, starts and cap are the standard ones."""
-        standard = GameConfig()
-        return replace(
-            self.config.game,
-            sticky=standard.sticky,
-            noops=noops or standard.noops,
-            max_frames=max_frames or standard.max_frames,
-        )
+        cap = max_frames or GameConfig.max_frames
+        return replace(self.config.game, sticky=GameConfig.sticky, noops=noops or 0, max_frames=cap)
 
     def play(
         self, rules: GameConfig, episodes: range, seed: int, greedy: bool = False
     ) -> Iterator[Moment]:
         """Play whole games side by side, each to its end, so that short ones are not favoured."""
+        generator = Generator().manual_seed(seed + episodes.start)
         with open_games(rules, seed, episodes) as games:
-            yield from self._play(
-                games, torch.Generator().manual_seed(seed + episodes.start), greedy
-            )
+            yield from self._play(games, self._player(greedy), generator)
 
-    def _play(
-        self, games: dict[int, Game], generator: torch.Generator, greedy: bool
-    ) -> Iterator[Moment]:
-        player = self._player(greedy)
+    def _play(self, games: dict[int, Game], player: Player, rng: Generator) -> Iterator[Moment]:
         stacks = {episode: first_stack(game) for episode, game in games.items()}
         scores, memory = dict.fromkeys(games, 0.0), None
         while playing := list(stacks):
             outputs = player.outputs(torch.from_numpy(np.stack(list(stacks.values()))), memory)
-            actions = outputs.actions.sample(generator).tolist()
+            actions = outputs.actions.sample(rng).tolist()
             for episode, action, *more in zip(
                 playing, actions, outputs.actions.logits, outputs.values[:, 0], strict=True
             ):
@@ -167,9 +155,8 @@ class Agent:
         scores: dict[int, float] = {}
         for first in range(0, episodes, WAVE):
             wave = range(first, min(first + WAVE, episodes))
-            scores |= {
-                m.episode: m.score for m in self.play(rules or self.rules(), wave, seed, greedy)
-            }
+            for moment in self.play(rules or self.rules(), wave, seed, greedy):
+                scores[moment.episode] = moment.score
         return summarise(list(scores.values()))
 
     def export(self, path: str | Path, greedy: bool = False, overwrite: bool = False) -> None:
@@ -179,14 +166,12 @@ class Agent:
             raise UserError("A recurrent policy cannot be exported. Score it with --json.")
         example = torch.from_numpy(np.zeros((2, *self.spec.observation), self.spec.dtype))
         # `torch.export.save` wants plainly laid out weights.
-        plain = self._new_policy()
+        plain = copy.deepcopy(self._player(greedy))
         plain.load_state_dict(
-            {k: v.contiguous() for k, v in self._policy.state_dict().items()}, assign=True
+            {k: v.contiguous() for k, v in plain.state_dict().items()}, assign=True
         )
-        player = Player(plain, self.config.learner.temperature, greedy)
-        program = torch.export.export(
-            player, (example,), dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}]
-        )
+        any_batch = [{0: torch.export.Dim.DYNAMIC}]
+        program = torch.export.export(plain, (example,), dynamic_shapes=any_batch)
         with replacing(target) as file:
             torch.export.save(program, file)
 

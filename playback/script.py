@@ -41,6 +41,8 @@ def read_script(path: Path, policies: list[str], actions: tuple[str, ...]) -> li
                 known[name.strip()] = items
         except UserError as error:
             raise UserError(f"{path}, line {number}: {error}") from None
+    if not script:
+        raise UserError(f"{path} plays nothing.")
     return script
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,32 +11,27 @@ from ..actors.exchange import Exchange
 from .inference import Inference
 
 
+@dataclass
 class Predictor:
-    def __init__(
-        self,
-        exchange: Exchange,
-        pool: UnrollBuffer,
-        inference: Inference,
-        record: Callable[[dict[str, float]], None],
-    ) -> None:
-        self._exchange, self._pool, self._inference = exchange, pool, inference
-        self._record = record
+    exchange: Exchange
+    buffer: UnrollBuffer
+    inference: Inference
+    record: Callable[[dict[str, float]], None]
 
     def work(self, timeout: float) -> None:
         """Serve one batch, if a request comes in time."""
         began = time.perf_counter()
-        requests = self._exchange.gather(timeout)
+        requests = self.exchange.gather(timeout)
         if not requests:
             return
         waited = time.perf_counter() - began
         slots, ts = np.array([(request.slot, request.t) for request in requests]).T
-        count = len(requests) * self._pool.games
-        inference = self._inference
-        self._pool.read(slots, ts, inference.stacks[:count], inference.memory[:count])
-        outputs = inference(count)
-        self._pool.write(slots, ts, outputs, inference.version)
-        self._exchange.answer(requests)
-        self._record({"speed/prediction_batch": count, "waits/predictor_ms": 1000 * waited})
+        count = len(requests) * self.buffer.games
+        self.buffer.read(slots, ts, self.inference.stacks[:count], self.inference.memory[:count])
+        outputs = self.inference(count)
+        self.buffer.write(slots, ts, outputs, self.inference.version)
+        self.exchange.answer(requests)
+        self.record({"speed/prediction_batch": count, "waits/predictor_ms": 1000 * waited})
 
     def finish(self) -> None:
         pass

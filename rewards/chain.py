@@ -35,9 +35,8 @@ class Chain:
     def __call__(self, unrolls: Unrolls) -> Unrolls | None:
         """The batch as it is to be learned, with rewards [T, B, K]; None if it is not to be."""
         shape = unrolls.valid.shape
-        unrolls = unrolls._replace(
-            terminals=unrolls.terminals | (unrolls.lives_lost & self._life_ends)
-        )
+        over = unrolls.terminals | (unrolls.lives_lost & self._life_ends)
+        unrolls = unrolls._replace(terminals=over)
         with self._lock, self._stream():  # the lock is held until the GPU has finished
             for name, modifier in self._modifiers.items():
                 if (result := modifier(unrolls)) is None:

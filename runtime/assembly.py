@@ -24,15 +24,7 @@ from .display.status import Display
 from .learning import Learning
 from .ranks import Ranks
 from .records import checkpoints
-from .records.folder import (
-    CHECKPOINTS,
-    CONFIG,
-    RECORDS,
-    existing_folder,
-    hold,
-    new_folder,
-    require_own,
-)
+from .records.folder import CHECKPOINTS, CONFIG, RECORDS, existing_folder, hold, require_own
 from .records.recorder import Recorder
 from .settings.resolve import load_method, resolve
 from .settings.trust import allowed_by
@@ -57,7 +49,7 @@ def run(given: Values, began: float, stop: threading.Event) -> Path:
         device = choose_device(config.run.device)
         sizing = size_run(method, device.type != "cpu", ranks.size)
         if ranks.leads:
-            folder = stack.enter_context(hold(folder or new_folder(config.game.game)))
+            folder = stack.enter_context(hold(folder, config.game.game))
             ranks.leaders((flatten(config), str(folder), state))
         assert folder
         ranks.form_group(config, device)
@@ -130,11 +122,8 @@ def _actor_setup(method: Method, sizing: Sizing, display: Display) -> ActorSetup
 def _announcement(method: Method, device: torch.device, ranks: int) -> str:
     spec, game, run = method.spec, method.config.game, method.config.run
     colour = {1: "gray", 3: "colour"}.get(spec.frame[0], f"in {spec.frame[0]} channels")
-    seen = (
-        f"{game.frame_size}x{game.frame_size} {colour}"
-        if spec.visual
-        else f"{spec.frame[0]} numbers"
-    )
+    size = f"{game.frame_size}x{game.frame_size}"
+    seen = f"{size} {colour}" if spec.visual else f"{spec.frame[0]} numbers"
     protocol = [f"{len(spec.actions)} {'continuous ' * spec.continuous}actions"]
     protocol += [f"{game.frame_skip} frames a step", seen, f"{game.frame_stack} stacked"]
     if family(game.game) != "gym":

@@ -1,6 +1,7 @@
 """The actor-learner loop put together: actors, predictors, trainers and their adjuster."""
 
 import statistics
+from functools import partial
 from typing import Any
 
 import torch
@@ -24,7 +25,7 @@ from ..rewards.modifiers import standard_modifiers
 from .records.metrics import Meter
 from .workers.adjuster import Adjuster, Workers
 from .workers.sizing import Sizing
-from .workers.threads import InlineWorker, Worker, WorkerThreads
+from .workers.threads import InlineWorker, WorkerThreads
 
 STUCK = 10.0  # seconds. torchrun kills a rank 30 seconds after asking it to stop
 
@@ -62,32 +63,29 @@ class ActiveActors:
 
 class Learning(Phase):
     def __init__(self, run: Run, method: Method, sizing: Sizing, at_once: bool = True) -> None:
-        config, pool = run.config, run.actors.setup.buffer
-        assert pool
+        config, buffer = run.config, run.actors.setup.buffer
+        assert buffer
         self._run, self._method, self._meter = run, method, Meter()
-        self._exchange = exchange = Exchange(pool.slots, pool.steps)
+        self._exchange = exchange = Exchange(buffer.slots, buffer.steps)
         self._active = ActiveActors(run.actors, exchange)
         if at_once:  # the actors load their games while torch prepares the learner
             self._active.resize(sizing.start["actors"])
         network, stored = _make_network(run, method), run.resumed.get("learner")
         learner = Learner(network, method, config.learner, run.group, config.run.seed, stored)
-        learner.capture(pool)
+        learner.capture(buffer)
         self._learner, self._rewards = learner, _make_chain(run, method)
         # With NCCL, a trainer whose peer has died waits on the GPU until it is killed. So a rank
         # of several saves a copy from after its last update, and never waits for a trainer's lock.
         self._settled: dict[str, Any] | None = None
         self._settle()
-        record, largest = self._meter.record, GROUPS * sizing.most["actors"] * pool.games
-        predictors: list[Worker] = [
-            Predictor(
-                exchange, pool, Inference(network, learner.weights, pool.spec, largest), record
-            )
-            for _ in range(sizing.most["predictors"])
+        record, most = self._meter.record, sizing.most
+        largest = GROUPS * most["actors"] * buffer.games
+        infer = partial(Inference, network, learner.weights, buffer.spec, largest)
+        predictors = [
+            Predictor(exchange, buffer, infer(), record) for _ in range(most["predictors"])
         ]
-        parts = exchange, pool, learner, self._rewards, config.learner, run.budget.spent, record
-        trainers: list[Worker] = [
-            Trainer(*parts, self._settle) for _ in range(sizing.most["trainers"])
-        ]
+        parts = exchange, buffer, learner, self._rewards, config.learner, run.budget.spent, record
+        trainers = [Trainer(*parts, self._settle) for _ in range(most["trainers"])]
         threads = InlineWorker if config.workers.single_process else WorkerThreads
         self._threads = {
             "predictors": threads("predictor", predictors, 1),
@@ -96,9 +94,8 @@ class Learning(Phase):
         self._workers: dict[str, Workers] = {"actors": self._active, **self._threads}
         free = {k: n for k, n in sizing.most.items() if not getattr(config.workers, k)}
         free = free if config.workers.adjust else {}
-        self._adjuster = Adjuster(
-            self._workers, sizing.start, free, config.workers.trial_time, run.say
-        )
+        period = config.workers.trial_time
+        self._adjuster = Adjuster(self._workers, sizing.start, free, period, run.say)
 
     @property
     def steps(self) -> int:

@@ -27,9 +27,13 @@ def stop_on_signals() -> Iterator[threading.Event]:
             os._exit(130)
         stop.set()
 
-    # A signal that `nohup` ignores, or that the calling program handles, is left as it is.
-    numbers = {n for n in ENDING if signal.getsignal(n) == signal.SIG_DFL}
-    numbers |= {signal.SIGINT, signal.SIGTERM}
+    # `nohup` is respected, and so are handlers that the calling program has for other purposes.
+    numbers = {n for n in ENDING if not callable(signal.getsignal(n))} | {
+        signal.SIGINT,
+        signal.SIGTERM,
+    }
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        numbers.remove(signal.SIGHUP)
     in_main = threading.current_thread() is threading.main_thread()
     before = {number: signal.signal(number, handle) for number in numbers if in_main}
     try:

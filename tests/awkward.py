@@ -68,7 +68,6 @@ variant("NanReward", pay=lambda self, _: np.nan if self.total == 100 else 1)
 variant("HugeReward", pay=lambda self, _: 1e39 if self.total == 100 else 1)
 variant("InfSeen", observe=lambda self: np.array([0, np.inf if self.total == 100 else 0]))
 variant("Refused", pay=lambda self, _: fail(ConnectionRefusedError()) if self.total > 5 else 0)
-variant("Global", pay=lambda *_: random.random() + np.random.random())
 variant("Chatty", pay=lambda *_: print("hello") or os.write(1, b"from C\n"))
 gym.register("NeedsPackage-v0", "a_package_that_is_missing:Env")
 
@@ -81,6 +80,14 @@ class Blind(Plain):
 
     def render(self):
         raise RuntimeError("no OpenGL")
+
+
+class Global(Plain):
+    def __init__(self):
+        self.wage = random.random() + np.random.random()
+
+    def pay(self, action):
+        return self.wage
 
 
 class Slow(Plain):
@@ -104,5 +111,5 @@ class Parent(Plain):
         note("closed")
 
 
-for kind in (Blind, Slow, Parent):
+for kind in (Blind, Global, Slow, Parent):
     gym.register(f"{kind.__name__}-v0", kind)

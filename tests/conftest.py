@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -12,6 +13,7 @@ from joyride.methods import MODULES
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # also under nohup
 
 
 collect_ignore = [] if "go-explore" in MODULES else ["methods/go_explore"]

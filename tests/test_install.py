@@ -25,4 +25,4 @@ def test_the_installed_command_trains_and_plays_beside_a_users_own_modules(tmp_p
     (home / "mine.py").write_text("from envs import OURS\nimport config\n" + TOYS.read_text())
     joyride("train", game="mine:Lock-v0", steps=200, actors=1, **TINY)
     assert len(json.loads(joyride("play", json=True, episodes=2, allow="mine"))["scores"]) == 2
-    assert (site / "joyride/runtime/labelling.html").exists()
+    assert (site / "joyride/methods/preferences/labelling.html").exists()

@@ -50,10 +50,8 @@ class Search(Method):
         require_searchable(self.config.game)
 
     def describe(self) -> list[str]:
-        return [
-            f"searching {self.settings.cells} cells without sticky actions",
-            *super().describe(),
-        ]
+        search = f"searching {self.settings.cells} cells without sticky actions"
+        return [search, *super().describe()]
 
     @cached_property
     def _score_table(self) -> ScoreTable:

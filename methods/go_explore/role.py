@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from ...actors.tasks import Host, Role
+from ...actors.actor import Actor
+from ...actors.tasks import Role
 from ...envs import make_exact_game
 from .search.rollouts import Explorer, Job, Rollout
 from .search.score_table import ScoreTable
@@ -20,7 +21,7 @@ class SearchRole(Role):
         self._search, self._score_table = settings, score_table
         self._explorer: Explorer | None = None
 
-    def obey(self, actor: Host, command: object) -> None:
+    def obey(self, actor: Actor, command: object) -> None:
         if not isinstance(command, Job):
             return
         if not self._explorer:

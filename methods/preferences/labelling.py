@@ -19,7 +19,7 @@ from ...config import UserError
 from ...system.video import write_gif
 from ..base import Run
 from .labels import VERDICTS, Clip, Labels
-from .modifier import PreferenceSettings, labels_due
+from .modifier import PreferenceSettings, Teacher, labels_due
 
 READY = 3  # pairs, so that the next is there at once
 UNDOABLE = 20  # labels
@@ -49,7 +49,7 @@ def _listen(memo: Path, port: int) -> tuple[socket.socket, str]:
     return listener, secret
 
 
-class HumanTeacher:
+class HumanTeacher(Teacher):
     def __init__(self, labels: Labels, settings: PreferenceSettings, run: Run) -> None:
         self._labels, self._total, self._run = labels, settings.labels, run
         self._wanted, self._waiting = labels_due(settings, 0), True
@@ -113,11 +113,9 @@ class HumanTeacher:
     def _clip(self, number: int, side: int) -> flask.Response:
         with self._changed:
             gifs = [gif for q in self._questions if q.number == number for gif in q.gifs]
-        return (
-            flask.Response(gifs[side], mimetype="image/gif")
-            if side < len(gifs)
-            else flask.abort(404)
-        )
+        if side >= len(gifs):
+            flask.abort(404)
+        return flask.Response(gifs[side], mimetype="image/gif")
 
     def _label(self, number: int, verdict: str) -> dict[str, Any]:
         with self._changed:

@@ -10,7 +10,7 @@ from ..base import Run
 from ..ppo import PPO
 from .fitting import Fitting
 from .labels import FILE, Labels
-from .modifier import LearnedReward, PreferenceSettings, SyntheticTeacher, Teacher, labels_due
+from .modifier import LearnedReward, PreferenceSettings, Teacher, labels_due
 from .reward_model import RewardModel
 from .score_rows import score_bands
 
@@ -50,7 +50,7 @@ class Preferences(PPO):
         about = f"{game}, {len(spec.actions)} actions, {length} steps of {spec.frame}"
         seed = Path(settings.labels_from).expanduser() if settings.labels_from else None
         labels = self._labels = Labels(run.folder / FILE, about, seed)
-        teacher: Teacher = SyntheticTeacher(labels)
+        teacher = Teacher(labels)
         if settings.teacher == "human":
             from .labelling import HumanTeacher  # only this loads Flask
 

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -36,28 +36,14 @@ class PreferenceSettings(PPOSettings):
     port: int = setting(0, "of the labelling page; 0 for any that is free", 0, 65535)
 
 
-class Teacher(Protocol):
-    def room(self, wanted: int, waiting: bool) -> int:
-        """How many more pairs it will take now, if `wanted` labels are due in all.
-
-        `waiting` is whether learning waits for them.
-        """
-
-    def ask(self, left: Clip, right: Clip) -> None: ...
-
-    def wait(self) -> None:
-        """Give it a little time, when nothing can be learned without it."""
-
-    def close(self) -> None: ...
-
-
-class SyntheticTeacher:
-    """Prefers the clip in which the game paid more."""
+class Teacher:
+    """The synthetic one, which prefers the clip in which the game paid more."""
 
     def __init__(self, labels: Labels) -> None:
         self._labels = labels
 
     def room(self, wanted: int, waiting: bool) -> int:
+        """How many pairs it takes now, if `wanted` labels are due and learning is `waiting`."""
         return wanted - len(self._labels)
 
     def ask(self, left: Clip, right: Clip) -> None:
@@ -66,10 +52,9 @@ class SyntheticTeacher:
         self._labels.add("synthetic", verdict, [left, right], [None, None])
 
     def wait(self) -> None:
-        pass
+        """Give it a little time, when nothing can be learned without it."""
 
-    def close(self) -> None:
-        pass
+    def close(self) -> None: ...
 
 
 class Candidate(NamedTuple):
@@ -155,12 +140,8 @@ class LearnedReward:
             if u.valid[span, game].all():
                 frames = u.frames[u.sources[first : span.stop + 1, game, -1]]
                 screens = u.screens[span, number].copy() if filmed else None
-                clip = Clip(
-                    frames,
-                    u.actions[span, game].copy(),
-                    float(u.rewards[span, game].sum()),
-                    screens,
-                )
+                paid = float(u.rewards[span, game].sum())
+                clip = Clip(frames, u.actions[span, game].copy(), paid, screens)
                 self._candidates.append(Candidate(clip, predicted[:, game, span].sum(1)))
                 self._returns.append((float(self._candidates[-1].returns.mean()), clip.reward))
         del self._candidates[: -(FILMED_CANDIDATES if filmed else CANDIDATES)]

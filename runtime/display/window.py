@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable
 
 from ...envs.game import Pixels
 
@@ -41,7 +41,11 @@ class Window:
         self.digit = 0  # the number key that was pressed during the last frame, or 0
         self.buttons: set[str] = set()  # of a joystick, as the keys that are held stand for
 
-    def show_grid(self, tiles: Sequence[tuple[str, Pixels]]) -> None:
+    def show_games(self, screens: Pixels, more: Callable[[], list[tuple[str, Pixels]]]) -> None:
+        """A grid of `more` captioned pictures, and of the screens [actors, games, H, W, 3]."""
+        games = [(f"actor {n}", s) for n, own in enumerate(screens) for s in own if s.any()]
+        if not (tiles := self.open and more() + games):
+            return
         columns = max(2, math.ceil(math.sqrt(len(tiles))))
         width, height = TILE[0] + 4, TILE[1] + CAPTION
         canvas = self._canvas((columns * width, math.ceil(len(tiles) / columns) * height))

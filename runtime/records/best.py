@@ -44,8 +44,7 @@ class Best:
             self._checkpoints.save_best(state | {"learner": learner, "best": about})
             self._unsaved = None
         elif self._standing[0] <= len(self._scores) and self._standing[0] < GAMES:
-            games = list(self._scores)[
-                : GAMES - 1
-            ]  # none has been judged yet: the latest stands in
+            # None has been judged yet, so the latest stands in.
+            games = list(self._scores)[: GAMES - 1]
             self._standing = standing(games)
             self._checkpoints.save_best(state | {"best": {"games": games}})

@@ -3,7 +3,9 @@
 import csv
 import io
 import math
+import re
 import statistics
+import unicodedata
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
@@ -32,23 +34,22 @@ HEADER = ",".join(Row._fields) + "\n"
 
 def read_episodes(path: Path) -> list[Row]:
     """In the order in which they were played."""
-    text = read_text(path)
+    text = unicodedata.normalize("NFKC", read_text(path))
     if not text.strip():
         return []
-    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    delimiter = found[1] if (found := re.search(r"(?i)step\W*?([,;\t])", text)) else ","
     reader = csv.reader(io.StringIO(text), delimiter=delimiter)
-    lines = [(reader.line_num, cells) for cells in reader if "".join(cells).strip()]
-    header = [name.strip().lower() for name in lines[0][1]] if lines else []
-    if missing := [name for name in Row._fields if name not in header]:
-        raise UserError(f"{path} is not a run's list of games: line 1 has no column {missing[0]}.")
+    lines = [(reader.line_num, cells) for cells in reader if "".join(cells).strip("` ")]
+    while lines and not set(header := [c.strip().lower() for c in lines[0][1]]) >= {*Row._fields}:
+        del lines[0]  # a title
+    if not lines:
+        raise UserError(f"{path} is not a run's list of games, with columns {HEADER.strip()}.")
     if not text.endswith("\n") and len(lines[-1][1]) < len(header) - 1:
         lines.pop()  # the run is going, or was killed, and this line is half written
     rows = []
     for number, cells in lines[1:]:
         try:
-            rows.append(
-                _row(dict(zip(header, cells, strict=False)), decimal_comma=delimiter != ",")
-            )
+            rows.append(_row(dict(zip(header, cells, strict=False)), delimiter != ","))
         except ValueError as error:
             raise UserError(f"{path}, line {number}: {error}") from None
     return sorted(rows, key=lambda row: row[:2])

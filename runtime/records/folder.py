@@ -14,12 +14,8 @@ from ...config import LaunchConfig, UserError
 from ...system.files import free_name, read_text
 
 RUNS = Path("runs")
-CONFIG, SUMMARY, EPISODES, CHECKPOINTS = (
-    "config.toml",
-    "summary.json",
-    "episodes.csv",
-    "checkpoints",
-)
+CONFIG, SUMMARY, EPISODES = "config.toml", "summary.json", "episodes.csv"
+CHECKPOINTS = "checkpoints"
 RECORDS = CONFIG, SUMMARY, EPISODES, CHECKPOINTS
 LOCK = ".lock"
 
@@ -57,7 +53,7 @@ def existing_folder(launch: LaunchConfig) -> Path | None:
     return next(iter(runs_newest_first()), None) if launch.resume else None
 
 
-def new_folder(game: str) -> Path:
+def _new_folder(game: str) -> Path:
     name = re.sub(r"\W+", "-", game.rpartition(":")[2])
     while True:  # another run may take the name first
         with contextlib.suppress(FileExistsError):
@@ -94,8 +90,9 @@ def _looks_written_by_a_run(path: Path) -> bool:
 
 
 @contextlib.contextmanager
-def hold(folder: Path) -> Iterator[Path]:
+def hold(given: Path | None, game: str) -> Iterator[Path]:
     """Keep other runs out of a folder. The lock ends with the process, however that ends."""
+    folder = given or _new_folder(game)
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / LOCK).open("a") as lock:
         try:

@@ -6,6 +6,7 @@ import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -20,7 +21,6 @@ from ...system.budget import Timer
 from ...system.files import write_text
 from ...system.machine import Usage, processor_name, usable_cores
 from ...system.text import clock, short
-from ..display.live_view import LiveView
 from ..display.status import Display
 from ..settings.trust import code_digest
 from ..settings.values import flatten, to_toml, write_toml
@@ -66,8 +66,12 @@ class Recorder:
             (Timer(periods.checkpoint_every), self._save),
             (Timer(periods.clip_every, first=30), self._film),
         ]
-        if run.actors.setup.screens:
-            self._chores.append((Timer(DRAW_EVERY), LiveView(run, phase).draw))
+        if screens := run.actors.setup.screens:
+            from ..display.window import Window  # only runs that render load pygame
+
+            window = Window(f"Joyride: {run.config.game.game}")
+            draw = partial(window.show_games, screens.view(), phase.pictures)
+            self._chores.append((Timer(DRAW_EVERY), draw))
 
     def tick(self) -> None:
         self._speed.observe(self._phase.steps)

@@ -5,16 +5,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import asdict, fields
 
-from ...config import (
-    DEFAULT_STEPS,
-    PRESETS,
-    RULES,
-    Config,
-    GameConfig,
-    UserError,
-    Values,
-    WorkerConfig,
-)
+from ...config import PRESETS, RULES, Config, GameConfig, UserError, Values, WorkerConfig
 from ...envs import try_game
 from ...envs.names import family
 from ...envs.plugins import module_in
@@ -27,6 +18,7 @@ from ..records import checkpoints
 from .trust import allowed_by, require_allowed
 from .values import ENGINE, SECTIONS, build, check, flatten, override
 
+DEFAULT_STEPS = 10_000_000
 FRAMES = ("frame_size", "frame_stack", "colour", "flatten")
 SHAPE = ("model", "memory", "glimpse", "two_frames", "scenes", *FRAMES)  # of the stored weights
 LOADING_TIME = 5.0  # seconds for a group's games: an environment that is slow to load gets fewer
@@ -105,9 +97,8 @@ def _with_defaults(settings: Values, kind: type[Method], recheck_precision: bool
     kinds.append(device.type)
     values = asdict(kind.Settings())
     values |= {k: v for name, preset in PRESETS.items() if name in kinds for k, v in preset.items()}
-    values |= check(
-        kind.presets(settings, kinds) | kind.all_defaults(), *SECTIONS.values(), kind.Settings
-    )
+    own = kind.presets(settings, kinds) | kind.all_defaults()
+    values |= check(own, *SECTIONS.values(), kind.Settings)
     values["group_size"] = min(values.get("group_size", WorkerConfig.group_size), most_games)
     return values | settings
 

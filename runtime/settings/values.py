@@ -27,6 +27,10 @@ SIZES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}
 DURATIONS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
 
+class Repeated(list[Any]):
+    """All that a flag was given. Unless its setting is a list, the last counts."""
+
+
 @cache
 def value_types(section: Any) -> dict[str, Any]:
     """The type of each field, less `| None`."""
@@ -56,6 +60,7 @@ def check(given: Mapping[str, Any], *sections: Any) -> Values:
 
 def _convert(field: Field[Any], kind: Any, value: Any) -> Any:
     low, high = field.metadata.get("low"), field.metadata.get("high")
+    value = value[-1] if isinstance(value, Repeated) and kind != Names else value
     result: Any
     if kind is bool:
         wanted, result = "true or false", value if isinstance(value, bool) else None
@@ -65,10 +70,8 @@ def _convert(field: Field[Any], kind: Any, value: Any) -> Any:
         names = value if isinstance(value, list | tuple) else [value]
         wanted, result = "a list of text", tuple(names) if {*map(type, names)} <= {str} else None
     elif get_origin(kind) is Literal:
-        word = str(value).strip().lower()
-        wanted, result = f"one of {', '.join(get_args(kind))}", None
-        if word in get_args(kind):
-            result = word
+        word, options = str(value).strip().lower(), {str(o).lower(): o for o in get_args(kind)}
+        wanted, result = f"one of {', '.join(options)}", options.get(word)
     elif kind in NOUNS:
         bounds = [f"{word} {n:,}" for word, n in (("from", low), ("to", high)) if n is not None]
         wanted = ", ".join([NOUNS[kind], " ".join(bounds)][: 1 + bool(bounds)])

@@ -1,6 +1,7 @@
 """A changing number of threads that all do the same job."""
 
 import threading
+from collections.abc import Sequence
 from typing import Protocol
 
 import torch
@@ -18,7 +19,7 @@ class Worker(Protocol):
 class WorkerThreads:
     """A thread that is removed finishes the work in its hands first."""
 
-    def __init__(self, name: str, workers: list[Worker], torch_threads: int) -> None:
+    def __init__(self, name: str, workers: Sequence[Worker], torch_threads: int) -> None:
         self.count = 0
         self._name, self._workers, self._torch_threads = name, workers, torch_threads
         self._threads: list[threading.Thread] = []

@@ -122,12 +122,14 @@ def test_one_may_start_a_process_and_every_copy_is_closed(log, tmp_path):
 
 
 def test_global_random_numbers_follow_the_seed_and_the_callers_are_left_alone(tmp_path):
-    def first_games(name, seed):
-        run = train("Global", tmp_path / name, steps=200, seed=seed, single_process=False, actors=1)
-        return [row.split(",")[3] for row in (run / "episodes.csv").read_text().split()[1:3]]
+    def scores(name, seed):
+        run = train(
+            "Global", tmp_path / name, steps=2000, seed=seed, single_process=False, actors=1
+        )
+        return {row.split(",")[3] for row in (run / "episodes.csv").read_text().split()[1:]}
 
     np.random.seed(7)
-    assert first_games("a", 1) == first_games("b", 1) != first_games("c", 2)
+    assert scores("a", 1) == scores("b", 1) != scores("c", 2)
     agent = joyride.load(tmp_path / "a", str(AWKWARD))
     assert agent.evaluate(3) == agent.evaluate(3) != agent.evaluate(3, seed=9)
     assert np.random.random() == np.random.RandomState(7).random()

@@ -15,7 +15,7 @@ from joyride.methods.preferences.modifier import (
     Candidate,
     LearnedReward,
     PreferenceSettings,
-    SyntheticTeacher,
+    Teacher,
     labels_due,
 )
 from joyride.methods.preferences.reward_model import RewardModel, preference_losses
@@ -32,7 +32,7 @@ def clip(reward):
 def test_the_synthetic_teacher_calls_ties_ties(tmp_path):
     labels = Labels(tmp_path / "l.db", "")
     for left, right in ((1, 0), (0, 2), (3, 3)):
-        SyntheticTeacher(labels).ask(clip(left), clip(right))
+        Teacher(labels).ask(clip(left), clip(right))
     assert list(labels.verdicts().values()) == ["left", "right", "tie"]
 
 

@@ -23,10 +23,7 @@ class Graph:
     def add(self, moves: list[Move]) -> None:
         numbers = self._numbers
         for source, target, steps in moves:
-            a, b = (
-                numbers.setdefault(source, len(numbers)),
-                numbers.setdefault(target, len(numbers)),
-            )
+            a, b = (numbers.setdefault(end, len(numbers)) for end in (source, target))
             edge = self._edges.setdefault(a << 32 | b, len(self._steps))
             if edge == len(self._steps):
                 self._sources.append(a)

@@ -24,34 +24,29 @@ GROWTH = 1.5  # times the route in hand that the budget must still teach, for a 
 LATEST_SEARCH = 0.6  # share of the budget after which a new route could no longer be learned
 
 
-class SearchAndRobustify(Phase):
+class SearchAndRobustify(Searching):
     def __init__(self, run: Run, table: ScoreTable, learning: Phase) -> None:
-        self._run, self._learning = run, learning
+        self._learning, self._training = learning, False
         settings = self._settings = run.config.section(RouteSettings)
         stored, search = to_arrays(run.resumed.get("curriculum")), run.resumed.get("search")
         self._search_until = 0 if settings.from_search else settings.search_share
         if settings.from_search and not search:  # whose steps do not count against this budget
             search = run.read_checkpoint(settings.from_search)["search"]
             search |= {"steps": 0, "iterations": 0, "history": []}
-        self._searching = Searching(run, table, search, for_policy=True)
+        super().__init__(run, table, search, for_policy=True)
         # Steps and seconds of training, starting from an estimate that is worth ten seconds.
         self._timed = [10 * TRAINING_SHARE * _emulator_speed(run), 10.0]
-        prior = action_prior(run.spec, self._searching.search.profile)
-        self._curriculum = Curriculum(
-            make_locator(run.config.section(SearchSettings)), prior, stored
-        )
+        prior = action_prior(run.spec, self.search.profile)
+        locator = make_locator(run.config.section(SearchSettings))
+        self._curriculum = Curriculum(locator, prior, stored)
         self._lessons: list[Course | Plan] = []  # what a new actor has to be told
         self._planned = self._measured = self._learning.steps
-        self._phase: Phase = self._searching
         if stored and stored["actions"]:
             self._set_route(bytes(stored["actions"]))
 
     @property
     def steps(self) -> int:
-        return self._searching.steps + self._learning.steps
-
-    def start(self) -> None:
-        self._searching.start()
+        return self.search.steps + self._learning.steps
 
     def handle(self, actor: ActorHandle, event: object) -> None:
         if isinstance(event, Findings):
@@ -60,7 +55,7 @@ class SearchAndRobustify(Phase):
         if isinstance(event, Joined):
             for lesson in self._lessons:
                 actor.send(lesson)
-        self._searching.handle(actor, event)
+        super().handle(actor, event)
         self._learning.handle(actor, event)
 
     def tick(self) -> None:
@@ -68,43 +63,44 @@ class SearchAndRobustify(Phase):
             self._replan()
         if self._run.group.rank == 0:
             self._choose_phase(self._run.budget.spent())
-        self._searching.tick()
+        super().tick()
         self._learning.tick()
 
     def _choose_phase(self, spent: float) -> None:
         share = self._settings.search_share
-        if self._phase is self._searching:
+        if not self._training:
             if spent >= self._search_until:
                 self._end_search(spent)
         elif share and self._search_until + share < spent < LATEST_SEARCH and self._wants_more():
             self._run.say("The policy has caught up with the route. Searching on.")
             self._search_until = spent + share / 2
-            self._enter(self._searching)
+            self._train(False)
 
     def _wants_more(self) -> bool:
         """A new route unteaches the old one where they part, so there must be time to learn it."""
         c = self._curriculum
         return self._learnable() > GROWTH * len(c.actions) and c.caught_up()
 
-    def _enter(self, phase: Phase) -> None:
-        if phase is not self._phase:
-            self._phase.pause()
-            self._phase = phase
-            phase.start()
+    def _train(self, training: bool) -> None:
+        if training != self._training:
+            leaving, entering = (self, self._learning) if training else (self._learning, self)
+            leaving.pause()
+            entering.start()
+            self._training = training
 
     def news(self) -> dict[str, Any]:
-        lead = {"training": self._phase is self._learning, "route": self._curriculum.actions.hex()}
-        return self._searching.news() | (lead if self._run.group.rank == 0 else {})
+        lead = {"training": self._training, "route": self._curriculum.actions.hex()}
+        return super().news() | (lead if self._run.group.rank == 0 else {})
 
     def hear(self, news: dict[str, Any]) -> None:
-        self._searching.hear(news)
+        super().hear(news)
         if "route" in news:
             if news["route"] != self._curriculum.actions.hex():
                 self._set_route(bytes.fromhex(news["route"]))
-            self._enter(self._learning if news["training"] else self._searching)
+            self._train(news["training"])
 
     def _end_search(self, spent: float) -> None:
-        search, c = self._searching.search, self._curriculum
+        search, c = self.search, self._curriculum
         if search.archive.best.trail.score <= 0:
             return  # there is nothing to teach yet
         learnable = self._learnable()
@@ -118,7 +114,7 @@ class SearchAndRobustify(Phase):
             f"and {len(c.stages)} stages."
         )
         self._search_until = spent
-        self._enter(self._learning)
+        self._train(True)
 
     def _learnable(self) -> float:
         """The steps of route that the rest of the budget can be expected to teach."""
@@ -127,7 +123,7 @@ class SearchAndRobustify(Phase):
 
     def _set_route(self, actions: bytes) -> None:
         game = make_exact_game(self._run.config.game)
-        course = self._curriculum.set_route(game, self._searching.search.profile, actions)
+        course = self._curriculum.set_route(game, self.search.profile, actions)
         self._lessons = [course]
         self._tell(course)
         self._replan()
@@ -142,9 +138,8 @@ class SearchAndRobustify(Phase):
             actor.send(lesson)
 
     def measure(self, seconds: float) -> dict[str, float]:
-        training = self._phase is self._learning
-        curves = self._searching.measure(seconds) | {"route/training": float(training)}
-        if training:
+        curves = super().measure(seconds) | {"route/training": float(self._training)}
+        if self._training:
             curves |= self._learning.measure(seconds)
             self._timed[0] += self._learning.steps - self._measured
             self._timed[1] += seconds
@@ -162,9 +157,6 @@ class SearchAndRobustify(Phase):
             }
         return curves
 
-    def totals(self) -> dict[str, float]:
-        return self._searching.totals()
-
     def weights(self, version: int) -> Published | None:
         return self._learning.weights(version)
 
@@ -175,8 +167,8 @@ class SearchAndRobustify(Phase):
         return passes.index(min(passes))
 
     def status(self) -> str:
-        if self._phase is self._searching:
-            return self._searching.status()
+        if not self._training:
+            return super().status()
         c = self._curriculum
         stage = c.stages[self._weakest()]
         outcome = max(OUTCOMES[1:], key=c.records[stage].share)
@@ -194,22 +186,19 @@ class SearchAndRobustify(Phase):
         return {"stages": "".join(f"| {' | '.join(row)} |\n" for row in rows)} if c.stages else {}
 
     def pictures(self) -> list[tuple[str, Pixels]]:
-        return self._phase.pictures()
+        return [] if self._training else super().pictures()
 
     def stop(self) -> None:
-        self._searching.stop()
+        super().stop()
         self._learning.stop()
 
     def state(self) -> dict[str, Any]:
-        parts = self._searching.state() | self._learning.state()
+        parts = super().state() | self._learning.state()
         return parts | {"curriculum": to_tensors(self._curriculum.state())}
 
     def summary(self) -> dict[str, Any]:
         route = {"stages": len(self._curriculum.stages), "mastered": self._curriculum.mastered()}
-        return self._searching.summary() | self._learning.summary() | {"route": route}
-
-    def finish(self) -> None:
-        self._searching.finish()
+        return super().summary() | self._learning.summary() | {"route": route}
 
 
 def _emulator_speed(run: Run) -> float:

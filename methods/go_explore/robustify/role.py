@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from ....actors.tasks import Host, Task, WholeGame
+from ....actors.actor import Actor
+from ....actors.tasks import Task, WholeGame
 from ....config import LearnerConfig
 from ..role import SearchRole
 from ..search.score_table import ScoreTable
@@ -49,10 +50,10 @@ class RouteRole(SearchRole):
         super().__init__(search, table)
         self._route, self._learner = route, learner
 
-    def start(self, actor: Host) -> None:
+    def start(self, actor: Actor) -> None:
         self._guide = Guide(make_locator(self._search), actor.report)
 
-    def task(self, actor: Host, number: int, seed: int) -> Task:
+    def task(self, actor: Actor, number: int, seed: int) -> Task:
         if number < self._route.trial_games:
             trial = TrialGame(actor.make_game(seed), actor.profile, actor.finish)
             trial.temperature = self._learner.temperature
@@ -60,7 +61,7 @@ class RouteRole(SearchRole):
         game = actor.make_game(seed, replace(actor.rules, noops=max(actor.rules.noops, LATE_START)))
         return RouteTask(game, actor.profile, self._guide, self._route, self._learner, seed)
 
-    def obey(self, actor: Host, command: object) -> None:
+    def obey(self, actor: Actor, command: object) -> None:
         if isinstance(command, Course | Plan):
             self._guide.follow(command)
         super().obey(actor, command)

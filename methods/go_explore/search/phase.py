@@ -46,9 +46,7 @@ class Searching(Phase):
         seed, settings = config.run.seed + 2**32 * run.group.rank, config.section(SearchSettings)
         self.search = Search(config.game, settings, table, seed, to_arrays(stored), for_policy)
         if self.search.rebuilt:
-            run.say(
-                "The archive is from another emulator or ROM, and was rebuilt from its actions."
-            )
+            run.say("The archive is of another emulator or ROM, and was rebuilt from its actions.")
         if (path := run.folder / "route.json").exists():  # it can be newer than the checkpoint
             self.search.offer(_read_route(path))
         self._history: list[list[float]] = stored.get("history", []) if stored else []
@@ -60,10 +58,6 @@ class Searching(Phase):
     def steps(self) -> int:
         return self.search.steps
 
-    @property
-    def frames(self) -> int:
-        return self.steps * self._run.config.game.frame_skip
-
     def start(self) -> None:
         self._running = True
 
@@ -72,7 +66,8 @@ class Searching(Phase):
             self.search.verify()
         self._running = False
 
-    stop = pause
+    def stop(self) -> None:
+        self.pause()
 
     def handle(self, actor: ActorHandle, event: object) -> None:
         if isinstance(event, Joined):
@@ -102,17 +97,14 @@ class Searching(Phase):
         return {
             "iterations": self.search.iterations,
             "cells": len(archive.cells),
-            "frames": self.frames,
+            "frames": self.search.steps * self._run.config.game.frame_skip,
             "rooms": len(archive.rooms),
             "best_score": self.search.best.score,
         }
 
-    def _remember(self) -> None:
+    def measure(self, seconds: float) -> dict[str, float]:
         counts = self._counts()
         self._history.append([self._run.budget.seconds(), counts["cells"], counts["best_score"]])
-
-    def measure(self, seconds: float) -> dict[str, float]:
-        self._remember()
         return {}
 
     def totals(self) -> dict[str, float]:
@@ -133,7 +125,7 @@ class Searching(Phase):
 
     def state(self) -> dict[str, Any]:
         stored = self._stored
-        if stored.get("steps") != self.steps:
+        if stored.get("steps") != self.search.steps:
             stored = to_tensors(self.search.state())
             self._write_route()
         self._stored = {} if self._running else stored
@@ -142,10 +134,8 @@ class Searching(Phase):
     def _write_route(self) -> None:
         game, best = self._run.config.game, self.search.best
         rules = {name: getattr(game, name) for name in RULES}
-        route = {"version": ROUTE_VERSION, **rules, "score": best.score}
-        write_text(
-            self._run.folder / "route.json", json.dumps(route | {"actions": list(best.actions)})
-        )
+        route = {"version": ROUTE_VERSION, **rules, "score": best.score, "actions": [*best.actions]}
+        write_text(self._run.folder / "route.json", json.dumps(route))
 
     def summary(self) -> dict[str, Any]:
         more = {"levels_finished": self.search.best.levels, "capped_rollouts": self.search.capped}
@@ -155,7 +145,7 @@ class Searching(Phase):
         from .figures import draw_map, draw_progress  # matplotlib takes half a second to load
 
         folder = self._run.folder
-        self._remember()
+        Searching.measure(self, 0)
         draw_progress(folder / "search.png", self._run.config.game.game, self._history)
         if self.search.archive.rooms:
             draw_map(folder / "map.png", self.search)
@@ -165,6 +155,4 @@ def _read_route(path: Path) -> bytes:
     try:
         return bytes(json.loads(read_text(path))["actions"])
     except (ValueError, LookupError, TypeError) as error:
-        raise UserError(
-            f"{path} is not a route, and a search would replace it. Move it."
-        ) from error
+        raise UserError(f"{path} is not a route, and a search would replace it.") from error

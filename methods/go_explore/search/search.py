@@ -61,9 +61,7 @@ class Search:
         first_size = PixelCells(config.cell_width, config.cell_height, config.cell_depth)
         self._refit = Refit(first_size, counters.get("notches", 0))
         self._rng = random.Random(f"{seed} {self.steps}")
-        root = self._root(
-            score_table.novelty
-        )  # also has numba compile here, and not in every actor
+        root = self._root(score_table.novelty)  # so numba compiles here, and not in every actor
         cells = self._load(counters) if "cells" in counters else [root]
         selection = make_selection(config, self._rng, score_table.novelty)
         self.archive = Archive(cells, selection, score_table, config.max_cells)

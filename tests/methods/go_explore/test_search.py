@@ -71,8 +71,8 @@ def test_an_archive_loads_whole_and_is_rebuilt_when_its_states_are_foreign(searc
 
 
 def test_keys_are_the_same_in_every_process():
-    code = "import helpers\nfor c in ('ram', 'pixels'):\n"
-    code += "    print(list(helpers.searched(1, cells=c).archive.cells))"
+    code = "import searching\nfor c in ('ram', 'pixels'):\n"
+    code += "    print(list(searching.searched(1, cells=c).archive.cells))"
     env = os.environ | {"PYTHONPATH": f"{ROOT}:{ROOT}/tests", "PYTHONHASHSEED": "5"}
     theirs = subprocess.check_output([sys.executable, "-c", code], env=env, text=True).splitlines()
     assert theirs == [
