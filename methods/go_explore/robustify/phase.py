@@ -18,8 +18,8 @@ from .waypoints import action_prior, make_locator
 
 REPLAN_EVERY = 6000  # steps, plus a hundredth of those so far
 WORTH_CHANGING = 1.02  # times the worth of the route in hand
-PRACTICE = 720  # steps of training that teach one step of a route
-TRAINING_SHARE = 0.4  # of the bare emulator's speed, until training has been timed
+PRACTICE = 450  # steps of training that teach one step of a route
+TRAINING_SHARE = 1 / 3  # of the speed of a search, which is about the bare emulator's
 GROWTH = 1.5  # times the route in hand that the budget must still teach, for a search to go on
 LATEST_SEARCH = 0.6  # share of the budget after which a new route could no longer be learned
 
@@ -34,13 +34,13 @@ class SearchAndRobustify(Searching):
             search = run.read_checkpoint(settings.from_search)["search"]
             search |= {"steps": 0, "iterations": 0, "history": []}
         super().__init__(run, table, search, for_policy=True)
-        # Steps and seconds of training, starting from an estimate that is worth ten seconds.
+        # Steps of training, or their equal in search, and their seconds. A probe starts them off.
         self._timed = [10 * TRAINING_SHARE * _emulator_speed(run), 10.0]
         prior = action_prior(run.spec, self.search.profile)
         locator = make_locator(run.config.section(SearchSettings))
         self._curriculum = Curriculum(locator, prior, stored)
         self._lessons: list[Course | Plan] = []  # what a new actor has to be told
-        self._planned = self._measured = self._learning.steps
+        self._planned, self._measured = self._learning.steps, self.steps
         if stored and stored["actions"]:
             self._set_route(bytes(stored["actions"]))
 
@@ -139,11 +139,10 @@ class SearchAndRobustify(Searching):
 
     def measure(self, seconds: float) -> dict[str, float]:
         curves = super().measure(seconds) | {"route/training": float(self._training)}
-        if self._training:
-            curves |= self._learning.measure(seconds)
-            self._timed[0] += self._learning.steps - self._measured
-            self._timed[1] += seconds
-        self._measured = self._learning.steps
+        curves |= self._learning.measure(seconds) if self._training else {}
+        self._timed[0] += (self.steps - self._measured) * (1 if self._training else TRAINING_SHARE)
+        self._timed[1] += seconds
+        self._measured = self.steps
         if stages := self._curriculum.in_play():
             records = [self._curriculum.records[stage] for stage in stages]
             curves |= {
