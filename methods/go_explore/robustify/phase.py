@@ -18,8 +18,8 @@ from .waypoints import action_prior, make_locator
 
 REPLAN_EVERY = 6000  # steps, plus a hundredth of those so far
 WORTH_CHANGING = 1.02  # times the worth of the route in hand
-PRACTICE = 450  # steps of training that teach one step of a route
-TRAINING_SHARE = 1 / 3  # of the speed of a search, which is about the bare emulator's
+PRACTICE = 300  # steps of training that teach one step of a route
+TRAINING_SHARE = 0.45  # of the speed of a search, which is about the bare emulator's
 GROWTH = 1.5  # times the route in hand that the budget must still teach, for a search to go on
 LATEST_SEARCH = 0.6  # share of the budget after which a new route could no longer be learned
 
