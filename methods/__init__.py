@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..config import UserError
-from ..envs.plugins import load_named, module_in
 
 if TYPE_CHECKING:
     from .base import Method
@@ -22,7 +21,9 @@ MODULES = {name: module for module, classes in REGISTERED.items() for name in cl
 
 
 def method_named(name: str) -> "type[Method]":
-    from .base import Method  # loads torch, which an actor does not
+    # Only now: these load the emulator and torch, which `--help` should not wait for.
+    from ..envs.plugins import load_named, module_in
+    from .base import Method
 
     if module := MODULES.get(name):
         return getattr(importlib.import_module(f".{module}", __name__), REGISTERED[module][name])

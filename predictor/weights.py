@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from torch import Tensor, nn
 
-KEPT = 16  # versions, so that a game's end can still be matched to the weights that played it
+KEPT = 8  # versions, so that a game's end can still be matched to the weights that played it
 
 
 class Published(NamedTuple):
