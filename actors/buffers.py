@@ -14,7 +14,7 @@ Indices = NDArray[np.int64]
 
 
 class SharedArray:
-    """Memory that a spawned process inherits. It has no name, so it cannot be left behind."""
+    """Memory that an actor's process inherits. It has no name, so it cannot be left behind."""
 
     def __init__(self, shape: tuple[int, ...], dtype: DTypeLike) -> None:
         self._shape, self._dtype = shape, np.dtype(dtype)
