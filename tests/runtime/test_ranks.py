@@ -33,8 +33,8 @@ if __name__ == "__main__":
         threading.Thread(target=watch, daemon=True).start()
         run(self)
         parts = learning.state()
-        if search := getattr(self._phase, "_searching", None):
-            parts["best"] = search.search.archive.best.trail.score
+        if search := getattr(self._phase, "search", None):
+            parts["best"] = search.archive.best.trail.score
             parts["route"] = list(self._phase._curriculum.actions)
         torch.save(parts | {{"cores": sorted(os.sched_getaffinity(0))}}, os.environ["RANK"] + ".pt")
     Supervisor.run = spy
