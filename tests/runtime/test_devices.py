@@ -58,7 +58,7 @@ def test_the_stand_in_finds_a_tensor_left_on_the_cpu():
         torch.ones(2, 2, device="meta") @ torch.ones(2, 2)
 
 
-@pytest.mark.parametrize(
+every_method = pytest.mark.parametrize(
     "settings",
     [
         {"method": "ppo", "memory": "lstm", "correction": "vtrace"},
@@ -74,6 +74,22 @@ def test_the_stand_in_finds_a_tensor_left_on_the_cpu():
     ],
     ids=lambda settings: settings["method"].rpartition(":")[2],
 )
+
+
+@every_method
+@pytest.mark.gpu
+def test_every_method_trains_on_a_gpu_and_plays_on_the_cpu(settings, tmp_path, monkeypatch):
+    monkeypatch.setattr("joyride.methods.preferences.modifier.FIRST_STEPS", 0)
+    small = TINY | {"game": "Pong", "device": "cuda", "actors": 2, "clip_every": 0}
+    run = joyride.train(run_dir=tmp_path, steps="2k", **small | settings)
+    state = checkpoints.load(checkpoints.find(run))[1]["learner"]
+    assert state["version"] > 5
+    assert all(tensor.isfinite().all() for tensor in state["policy"].values())
+    agent = joyride.load(run)
+    assert len(agent.evaluate(1, rules=agent.rules(max_frames=100))["scores"]) == 1
+
+
+@every_method
 def test_every_methods_update_keeps_its_tensors_on_the_device(settings, tmp_path, monkeypatch):
     versions = []
 
