@@ -31,6 +31,7 @@ class Group:
         frames = np.stack([task.game.frame for task in tasks])
         self._stacks = frames[:, None].repeat(buffer.spec.stack, axis=1)
         self._memory = np.zeros((len(tasks), buffer.layout.memory), np.float32)
+        self._fresh = np.ones(len(tasks), np.bool_)
         self._numbers = [rng.spawn(1)[0].integers(2**62) for rng in rngs]
         self._cut = [False] * len(tasks)  # the newest observation is the last of a cut episode
 
@@ -38,8 +39,7 @@ class Group:
         u = self._unrolls = self._buffer[slot]
         self._probs = self._buffer.probs[slot]
         u.begin(self._stacks)
-        u.memory[0], u.games[0] = self._memory, self._numbers
-        u.fresh[0] = False
+        u.memory[0], u.fresh[0], u.games[0] = self._memory, self._fresh, self._numbers
         for name, column in self._buffer.layout.columns.items():
             u.extras[name][:] = column.fill
         draw = "standard_normal" if self._buffer.spec.continuous else "random"
@@ -63,6 +63,7 @@ class Group:
             u.screens[t] = self.tasks[0].game.screen()
         if t + 1 == self._buffer.steps:
             self._stacks, self._memory = u.stacks(t + 1), u.memory[t + 1].copy()
+            self._fresh = u.fresh[t + 1].copy()
 
     def _step_game(self, t: int, i: int, action: Any) -> tuple[float, bool, bool, bool, bool]:
         """Returns (reward, terminal, life lost, valid, restarted)."""

@@ -3,9 +3,22 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from joyride.config import UserError
+from joyride.runtime.settings.values import check
 from joyride.system.machine import processor_name, usable_cores
 
-from . import acting, adjuster, commands, learning, loops, other_games, ranks, search, training
+from . import (
+    acting,
+    adjuster,
+    atari5,
+    commands,
+    learning,
+    loops,
+    other_games,
+    ranks,
+    search,
+    training,
+)
 from .harness import Options
 
 BENCHMARKS: dict[str, Callable[[Options], None]] = {
@@ -18,7 +31,15 @@ BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "adjuster": adjuster.run,
     "search": search.run,
     "learning": learning.run,
+    "atari5": atari5.run,
 }
+
+
+def duration(text: str) -> float:
+    try:
+        return check({"time": text})["time"]
+    except UserError as error:
+        raise argparse.ArgumentTypeError(error) from None
 
 
 def main() -> None:
@@ -26,9 +47,11 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; all if none")
     parser.add_argument("--games", nargs="+", default=["Pong"], help="for the Atari comparisons")
     parser.add_argument("--seconds", type=float, default=20, help="length of one measurement")
-    parser.add_argument("--budget", type=float, default=120, help="seconds of a run that is scored")
+    parser.add_argument("--budget", type=duration, default=120, help="of a scored run, like 10m")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0], help="of scored runs")
+    parser.add_argument("--method", default="auto", help="of scored runs")
     parser.add_argument("--lead", type=float, default=1, help="the peer gets this many times that")
-    parser.add_argument("--keep", type=Path, help="a folder in which to leave those runs")
+    parser.add_argument("--keep", type=Path, help="a folder for those runs and their plot")
     parser.add_argument("--peer-python", help="an interpreter that already has the peer")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(BENCHMARKS):

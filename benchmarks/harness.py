@@ -26,6 +26,8 @@ class Options(NamedTuple):
     games: list[str]
     seconds: float
     budget: float  # seconds of a run that is scored
+    seeds: list[int]  # of such runs
+    method: str
     lead: float  # how many times that the peer is given
     keep: Path  # the folder for such runs
     peer_python: str | None
@@ -41,6 +43,16 @@ def train(folder: Path | None = None, **settings: object) -> dict[str, Any]:
             command.append(f"--{flag}" if isinstance(value, bool) else f"--{flag}={value}")
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return json.loads((folder / "summary.json").read_text())
+
+
+def train_and_score(options: Options, game: str, seed: int) -> tuple[Path, float]:
+    """A run's folder, and the mean that `play.py --json` gives its last weights."""
+    folder = options.keep / f"{game}-{options.method}-{seed}"
+    steps = train(folder, game=game, method=options.method, time=options.budget, seed=seed)["steps"]
+    command = [sys.executable, ROOT / "play.py", f"--checkpoint={folder}", "--json"]
+    score = json.loads(subprocess.check_output(command))["mean"]
+    report_score(f"{game}: Joyride, seed {seed}", options.budget, steps, score)
+    return folder, score
 
 
 def peer(options: Options, script: str, *arguments: object) -> float:
@@ -92,3 +104,7 @@ def bare_emulator(name: str) -> Callable[[], int]:
 
 def report(name: str, rate: float, reference: float) -> None:
     print(f"  {name:<58}{rate:>9,.0f} steps/s {rate / reference:6.2f}x", flush=True)
+
+
+def report_score(name: str, seconds: float, steps: float, score: float) -> None:
+    print(f"  {name:<40}{seconds:>6,.0f} s {steps:>11,.0f} steps, score {score:,.1f}", flush=True)

@@ -1,37 +1,43 @@
-"""Scores after a short time, with the default settings, beside Stable-Baselines3."""
+"""Scores after a short time beside Stable-Baselines3, and a plot of score against time."""
 
-import json
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import torch
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from joyride.config import SCORED_EPISODES, GameConfig
 from joyride.envs import make_game
 from joyride.playback.agent import first_stack, next_stack
+from joyride.runtime.records.episodes import RECENT
+from joyride.runtime.records.folder import EPISODES
 
-from .harness import ROOT, Options, peer, train
+from .harness import Options, peer, report_score, train_and_score
+
+ALGORITHMS = ("PPO", "DQN")
 
 
 def run(options: Options) -> None:
-    for game in options.games:
-        folder, file = options.keep / game, options.keep / f"{game}.pt2"
-        steps = train(folder, game=game, time=options.budget, seed=1)["steps"]
-        _say(f"{game}: Joyride", options.budget, steps, _score(folder))
-        seconds = options.lead * options.budget
-        steps = peer(options, "sb3_learn.py", game, seconds, file)
-        _say(f"{game}: Stable-Baselines3", seconds, steps, _score_export(file, game))
+    figure = Figure(figsize=(7, 3.4 * len(options.games)), layout="constrained")
+    panels = figure.subplots(len(options.games), squeeze=False)[:, 0]
+    for game, axes in zip(options.games, panels, strict=True):
+        _draw(axes, train_and_score(options, game, options.seeds[0])[0] / EPISODES, "Joyride")
+        for algorithm in ALGORITHMS:
+            name, file = f"Stable-Baselines3 {algorithm}", options.keep / f"{game}-{algorithm}.pt2"
+            seconds = options.lead * options.budget
+            steps = peer(options, "sb3_learn.py", algorithm, game, seconds, file)
+            report_score(f"{game}: {name}", seconds, steps, _score_export(file, game))
+            _draw(axes, file.with_suffix(".csv"), name)
+        axes.set(title=game, xlabel="minutes", ylabel=f"mean of the last {RECENT} training games")
+        axes.legend()
+    figure.savefig(options.keep / "learning.png")
 
 
-def _say(name: str, seconds: float, steps: float, score: float) -> None:
-    print(f"  {name:<36}{seconds:>6,.0f} s {steps:>11,.0f} steps, score {score:,.1f}", flush=True)
-
-
-def _score(folder: Path) -> float:
-    command = [sys.executable, ROOT / "play.py", f"--checkpoint={folder}", "--json"]
-    return json.loads(subprocess.check_output(command))["mean"]
+def _draw(axes: Axes, episodes: Path, label: str) -> None:
+    games = np.genfromtxt(episodes, delimiter=",", names=True, ndmin=1)
+    means = [games["score"][: n + 1][-RECENT:].mean() for n in range(len(games))]
+    axes.plot(games["time"] / 60, means, label=label)
 
 
 @torch.inference_mode()

@@ -21,7 +21,7 @@ Steps = SimpleNamespace
 class Batch:
     def __init__(self, unrolls: Unrolls, frames: Tensor) -> None:
         """The rewards of `unrolls` are [T, B, K], and `frames` are its frames on the device."""
-        self.unrolls, self._frames = unrolls, frames
+        self.unrolls, self.frames = unrolls, frames
         self._sources = self._tensor(unrolls.sources).flatten(0, 1)
         self._recurrent = unrolls.memory.size > 0
         if self._recurrent:
@@ -29,7 +29,7 @@ class Batch:
             self._fresh = self._tensor(unrolls.fresh).flatten()
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:
-        return torch.from_numpy(np.ascontiguousarray(array)).to(self._frames.device)
+        return torch.from_numpy(np.ascontiguousarray(array)).to(self.frames.device)
 
     def columns(self, targets: dict[str, NDArray[Any]]) -> dict[str, Tensor]:
         """What `Steps` are taken from: [T * B, ...] on the device."""
@@ -39,7 +39,7 @@ class Batch:
 
     def inputs(self, rows: Tensor) -> list[Tensor]:
         """For a recurrent network, `rows` are [steps, games] from the start of the unrolls."""
-        stacks = gather_stacks(self._frames, self._sources[rows.flatten()])
+        stacks = gather_stacks(self.frames, self._sources[rows.flatten()])
         return [stacks, self._memory[rows[0]], self._fresh[rows]] if self._recurrent else [stacks]
 
     def minibatches(

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -14,6 +15,17 @@ class Objective:
     def learnable(self, unrolls: Unrolls) -> NDArray[Any]:
         """[T, B]: the steps that minibatches are drawn from."""
         return unrolls.valid
+
+    def replay(self, played: Batch, most: int, rng: np.random.Generator) -> Batch | None:
+        """What to learn from, now that a batch has been played. None is nothing yet.
+
+        Ranks must take equally many minibatches, so count by `most`: the steps of the fullest.
+        """
+        return played
+
+    def example(self, blank: Batch) -> Batch:
+        """Something shaped like what `replay` returns, for a CUDA graph to be captured on."""
+        return blank
 
     def targets(self, batch: Batch, network: Network) -> tuple[dict[str, Any], dict[str, Any]]:
         """Once for each batch: arrays [T, B, ...] to add to `Steps`, and numbers for curves."""

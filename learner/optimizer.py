@@ -22,9 +22,10 @@ class ClippedAdam:
         max_norm: float = torch.inf,
         eps: float = 1e-5,
         weight_decay: float = 0,
+        beta2: float = 0.999,
     ) -> None:
         self._parameters, self._max_norm = list(parameters), max_norm
-        self._options: dict[str, Any] = {"eps": eps, "weight_decay": weight_decay}
+        self._options: dict[str, Any] = {"eps": eps, "weight_decay": weight_decay, "beta2": beta2}
         self.rate = self._parameters[0].new_full((), rate)  # a tensor, for CUDA graphs to follow
         self.state: State = {
             place: dict(zip(NAMES, map(torch.zeros_like, (p, p, self.rate)), strict=True))
@@ -39,7 +40,7 @@ class ClippedAdam:
         with torch.no_grad():
             adam(
                 [self._parameters[n] for n in used], list(used.values()), means, squares, [], steps,
-                lr=self.rate, beta1=0.9, beta2=0.999, **self._options,
+                lr=self.rate, beta1=0.9, **self._options,
                 decoupled_weight_decay=True,
                 amsgrad=False, maximize=False, fused=True, capturable=self.rate.is_cuda,
                 # Both stay on the device: clipping costs no pass, and skipping NaNs no wait.
@@ -49,6 +50,9 @@ class ClippedAdam:
         for parameter in self._parameters:
             parameter.grad = None
         return norm
+
+    def adapt(self) -> None:
+        """Called after each step, for work that a CUDA graph cannot hold."""
 
     def load(self, state: Any) -> None:
         """Takes its own `state`, or the `state_dict` of torch's class."""

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 # By module, each method's name and class.
 REGISTERED = {
     "ppo": {"ppo": "PPO"},
+    "replay": {"replay": "Replay"},
     "a3c": {"a3c": "A3C"},
     "rnd": {"rnd": "RND"},
     "preferences.method": {"preferences": "Preferences"},

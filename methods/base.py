@@ -135,7 +135,7 @@ class Method(Objective):
 
     @classmethod
     def suits(cls, settings: Values) -> bool:
-        """Whether `--method auto` should pick it."""
+        """Whether `--method auto` should pick it. A "method" is the one that `init` comes from."""
         return False
 
     @classmethod

@@ -4,14 +4,16 @@ import contextlib
 import timeit
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import DTypeLike
 from torch import Tensor
+from torch.utils._pytree import tree_leaves
 
 from ..config import UserError
-from ..system.machine import no_garbage_collection
+from ..system.machine import no_garbage_collection, usable_memory
 
 
 def choose_device(name: str) -> torch.device:
@@ -43,6 +45,11 @@ def choose_precision(device: torch.device) -> str:
     return "bfloat16" if seconds(torch.bfloat16) < 0.9 * seconds(torch.float32) else "float32"
 
 
+def device_memory(device: torch.device) -> int:
+    """In bytes."""
+    return torch.cuda.mem_get_info(device)[1] if device.type == "cuda" else usable_memory()
+
+
 def host_buffer(shape: Sequence[int], dtype: DTypeLike, device: torch.device) -> Tensor:
     """Memory from which `device` can copy while the host goes on."""
     zeros = torch.from_numpy(np.zeros(shape, dtype))
@@ -65,8 +72,8 @@ class DeviceStream:
             yield
         self._stream.synchronize()
 
-    def graphed(self, function: Callable[..., Tensor], *examples: Tensor) -> Callable[..., Tensor]:
-        """On CUDA, `function` as one graph launch for inputs shaped like `examples`.
+    def graphed[R](self, function: Callable[..., R], *examples: Any) -> Callable[..., R]:
+        """On CUDA, `function` as one graph launch for tensors shaped like those in `examples`.
 
         It is run on the examples a few times first. Each call overwrites the last call's result.
         No other thread may use the GPU meanwhile.
@@ -84,8 +91,8 @@ class DeviceStream:
         with no_garbage_collection(), torch.cuda.graph(graph, stream=self._stream):
             output = function(*examples)
 
-        def replay(*inputs: Tensor) -> Tensor:
-            for example, value in zip(examples, inputs, strict=True):
+        def replay(*inputs: Any) -> R:
+            for example, value in zip(tree_leaves(examples), tree_leaves(inputs), strict=True):
                 example[: len(value)].copy_(value, non_blocking=True)
             graph.replay()
             return output

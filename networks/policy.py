@@ -16,6 +16,8 @@ from .distinct import whole
 from .encoders import PixelEncoder, VectorEncoder
 from .memory import STATE_SIZES, Memory
 
+FIRST_DEVIATION = 0.5  # of actions that are numbers from -1 to 1
+
 
 class Outputs(NamedTuple):
     actions: Actions
@@ -73,23 +75,28 @@ class Policy(Network):
         streams: int = 1,
         precision: torch.dtype = torch.float32,
         heads: Callable[[int], dict[str, nn.Module]] = lambda _: {},
+        bins: int = 1,  # outputs for each action and each value
     ) -> None:
         super().__init__()
         self.encoder = (
             PixelEncoder(spec, config, precision) if spec.visual else VectorEncoder(spec, config)
         )
         width, self._sizes = self.encoder.width, (len(spec.actions), streams)
-        self.head = nn.Linear(width, sum(self._sizes))
+        self.head = nn.Linear(width, bins * sum(self._sizes))
         self.head.weight.data *= 0.025
         nn.init.zeros_(self.head.bias)
-        self.log_deviation = nn.Parameter(torch.zeros(self._sizes[0])) if spec.continuous else None
+        deviations = torch.full(self._sizes[:1], FIRST_DEVIATION)
+        self.log_deviation = nn.Parameter(deviations.log()) if spec.continuous else None
         self.memory_size = STATE_SIZES[config.memory]
         self.memory = Memory(config.memory, width) if self.memory_size else None
         self.attention = None
         if config.glimpse and isinstance(self.encoder, PixelEncoder):
             _, side, _, channels = self.encoder.pixels.mean.shape
-            self.attention = Attention(side, channels, width, sum(self._sizes))
+            self.attention = Attention(side, channels, width, self.head.out_features)
         self.heads = nn.ModuleDict(heads(width))
+        self.critic = None
+        if config.separate_critic:
+            self.critic = nn.Sequential(VectorEncoder(spec, config).body, nn.Linear(width, streams))
 
     def forward(
         self, stacks: Tensor, memory: Tensor | None = None, fresh: Tensor | None = None
@@ -110,11 +117,15 @@ class Policy(Network):
         if self.attention:
             more, heads["position"] = self.attention(whole(x, self.encoder.precision), features)
             out = out + more
+        actions, values = self._read(out, heads)
+        return Outputs(actions, self.critic(x) if self.critic else values, memory, heads)
+
+    def _read(self, out: Tensor, heads: dict[str, Tensor]) -> tuple[Actions, Tensor]:
+        """The actions and values that the last layer's outputs stand for."""
         logits, values = out.split(self._sizes, 1)
         if self.log_deviation is None:
-            return Outputs(Choice(logits), values, memory, heads)
-        both = torch.cat([logits, self.log_deviation.expand_as(logits)], 1)
-        return Outputs(Gaussian(both), values, memory, heads)
+            return Choice(logits), values
+        return Gaussian(torch.cat([logits, self.log_deviation.expand_as(logits)], 1)), values
 
     def observe(self, stacks: Tensor) -> None:
         self.encoder.observe(stacks)

@@ -12,8 +12,8 @@ from timing import print_rate
 class Games(VecEnv):
     """Threaded C++ environments: the fastest that Stable-Baselines3 can be given."""
 
-    def __init__(self, kind: str, game: str, count: int) -> None:
-        self.games = vectors.make(kind, game, count)
+    def __init__(self, kind: str, game: str, count: int, **more: Any) -> None:
+        self.games = vectors.make(kind, game, count, **more)
         super().__init__(count, *vectors.spaces(self.games))
 
     def reset(self) -> Any:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 
-def make(kind: str, game: str, count: int, threads: int = 0) -> Any:
+def make(kind: str, game: str, count: int, threads: int = 0, **more: Any) -> Any:
     same = {"repeat_action_probability": 0.25, "use_fire_reset": False, "num_threads": threads}
     if kind == "EnvPool":
         import envpool
@@ -20,7 +20,7 @@ def make(kind: str, game: str, count: int, threads: int = 0) -> Any:
     from ale_py.vector_env import AtariVectorEnv
 
     rom = re.sub(r"(?<=.)(?=[A-Z])", "_", game).lower()
-    return AtariVectorEnv(rom, count, noop_max=0, autoreset_mode="SameStep", **same)
+    return AtariVectorEnv(rom, count, noop_max=0, autoreset_mode="SameStep", **same, **more)
 
 
 def spaces(games: Any) -> tuple[Any, Any]:

@@ -20,7 +20,8 @@ from .values import ENGINE, SECTIONS, build, check, flatten, override
 
 DEFAULT_STEPS = 10_000_000
 FRAMES = ("frame_size", "frame_stack", "colour", "flatten")
-SHAPE = ("model", "memory", "glimpse", "two_frames", "scenes", *FRAMES)  # of the stored weights
+# Of the stored weights.
+SHAPE = ("model", "memory", "glimpse", "two_frames", "separate_critic", "scenes", *FRAMES)
 LOADING_TIME = 5.0  # seconds for a group's games: an environment that is slow to load gets fewer
 # Settings of a game that mean something only to some families.
 ONLY_FOR = dict.fromkeys(("full_actions", "mode", "difficulty"), ("atari",)) | {
@@ -39,10 +40,11 @@ def resolve(given: Values, stored: Values | None = None, on_file: Values | None 
     if "game" not in settings:
         raise UserError("Name a game, as in --game Pong.")
     if stored:
-        require_same(settings, stored, ("method", "seed", *SHAPE, *RULES), "the run being resumed")
+        kept = ("method", "seed", "optimizer", *SHAPE, *RULES)
+        require_same(settings, stored, kept, "the run being resumed")
     require_allowed(settings, allowed)
     if "method" not in settings:
-        settings["method"] = next((n for n, kind in built_in() if kind.suits(settings)), "ppo")
+        settings["method"] = _automatic_method(settings)
     kind = method_named(settings["method"])
     settings = _with_checked_method_settings(settings, kind)
     if stored:
@@ -66,6 +68,14 @@ def load_method(config: Config, allowed: Iterable[str], *only: str) -> Method:
     settings = flatten(config)
     require_allowed({name: settings[name] for name in only} if only else settings, allowed)
     return method_named(config.run.method)(config, try_game(config.game).spec)
+
+
+def _automatic_method(settings: Values) -> str:
+    """The last in the registry that suits: the more special ones come later."""
+    if "init" in settings:
+        config, _ = checkpoints.load(checkpoints.find(settings["init"]))
+        settings = settings | {"method": config.run.method}
+    return ["ppo", *(name for name, kind in built_in() if kind.suits(settings))][-1]
 
 
 def _with_checked_method_settings(settings: Values, kind: type[Method]) -> Values:
@@ -140,3 +150,5 @@ def _check_together(method: Method) -> None:
         raise UserError(f"minibatch ({learner.minibatch}) must not exceed batch ({learner.batch}).")
     if learner.glimpse and not method.spec.visual:
         raise UserError(f"glimpse needs pictures, and {method.config.game.game} gives numbers.")
+    if learner.separate_critic and (method.spec.visual or learner.memory != "none"):
+        raise UserError("separate_critic is only for vectors, and for networks with no memory.")

@@ -127,8 +127,7 @@ def test_an_update_on_the_gpu_is_the_update_on_the_cpu(monkeypatch):
 
 def test_steps_that_are_not_valid_teach_nothing():
     learner = make_learner("cpu")
-    learner._columns = ["valid", "x"]
     learner.objective.losses = lambda outputs, steps: {"total": outputs.values[:, 0] * 0 + steps.x}
     stacks = torch.zeros(3, *SPEC.observation, dtype=torch.uint8)
     valid, x = torch.tensor([True, False, True]), torch.tensor([1.0, 100, 3])
-    assert learner._gradient_step(valid, x, stacks)[0] == 2
+    assert learner._gradient_step({"valid": valid, "x": x}, [stacks])[1][0] == 2
