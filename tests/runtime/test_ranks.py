@@ -46,13 +46,14 @@ if __name__ == "__main__":
     "settings",
     [
         {"game": "Pong", "method": "rnd", "warm_up": 20, "steps": 1500},
+        {"game": "Pong", "method": "replay", "replay_start": 200, "epochs": 1, "steps": 1500},
         # Ranks hear of each other's steps late, so a search can overrun a small budget whole.
         pytest.param(
             {"game": "Alien", "method": "go-explore", "search_share": 0.0003, "rollout": 10},
             marks=pytest.mark.go_explore,
         ),
     ],
-    ids=["rnd", "go-explore"],
+    ids=["rnd", "replay", "go-explore"],
 )
 def test_ranks_end_with_the_same_weights_and_one_writes_the_totals(settings, tmp_path):
     (tmp_path / "spy.py").write_text(SPY)
