@@ -47,6 +47,7 @@ class QNetwork(Policy):
     ) -> None:
         super().__init__(spec, config, 1, precision, heads, BINS)
         self._softness, self._epsilon = softness, epsilon
+        self._head_precision = self.encoder.precision  # it is as large as the body
         self.register_buffer("centres", torch.linspace(-REACH, REACH, BINS))
         self.register_buffer("gap", torch.tensor(FIRST_GAP))
         self.head.bias.data[-BINS:] = -2 * self.centres.abs()  # values start near 0

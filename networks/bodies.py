@@ -52,5 +52,5 @@ BODIES: dict[str, tuple[Callable[[int], nn.Module], int]] = {
     "impala": (impala, 256),
 }
 # For those that `Distinct.through` can compute, the share of distinct patches up to which it is the
-# faster way in float32.
-FEW = {"small": 0.22, "nature": 0.45}
+# faster way.
+FEW = {"small": 0.2, "nature": 0.4}

@@ -17,6 +17,8 @@ from ..system.compiled import compiled
 
 Index = NDArray[np.uint32]
 Keys = NDArray[np.uint64]
+PART = 2048  # windows that are computed at once
+ROUND = 64  # their number is a multiple of this, since each new shape costs a compilation
 
 
 @dataclass
@@ -26,14 +28,14 @@ class Distinct:
     rows: Tensor  # [U, C]
     index: Index  # [H, W, B]
 
-    def through(self, body: nn.Module) -> "Distinct":
+    def through(self, body: nn.Module, dtype: torch.dtype) -> "Distinct":
         """`body` is square convolutions with no padding, each followed by a ReLU."""
-        rows, index = self.rows, self.index
+        rows, index = self.rows.to(dtype), self.index
         layers: list[Any] = list(body.children())
         for conv in layers[::2]:
             index, windows = _windows(index, conv.kernel_size[0], conv.stride[0])
-            weight, bias = conv.weight.movedim(1, -1).flatten(1).float(), conv.bias.float()
-            rows = nn.functional.linear(_take(rows, windows), weight, bias).relu_()
+            weight, bias = conv.weight.movedim(1, -1).flatten(1).to(dtype), conv.bias.to(dtype)
+            rows = _Convolve.apply(rows, windows, weight, bias).relu_()
         return Distinct(rows, index)
 
     def share(self) -> float:
@@ -46,38 +48,80 @@ def whole(x: Tensor | Distinct, dtype: torch.dtype) -> Tensor:
     if not isinstance(x, Distinct):
         return x.to(dtype)
     height, width, count = x.index.shape
-    samples = _take(x.rows.to(dtype), np.ascontiguousarray(x.index.reshape(-1, count).T))
+    samples = _Take.apply(x.rows.to(dtype), np.ascontiguousarray(x.index.reshape(-1, count).T))
     return samples.view(count, height, width, -1).movedim(-1, 1)
 
 
 def _take(rows: Tensor, index: Index) -> Tensor:
     """From [U, C] and [N, K] to [N, K * C]."""
-    if rows.requires_grad:
-        return _Take.apply(rows, index)
-    return rows.index_select(0, torch.from_numpy(index.view(np.int32).ravel())).view(len(index), -1)
+    taken = rows.new_empty(len(index), index.shape[1] * rows.shape[1])
+    _copy_rows(_bits(rows), index.ravel(), _bits(taken).reshape(index.size, -1))
+    return taken
+
+
+def _untake(sums: Tensor, index: Index, gradient: Tensor) -> None:
+    """Add the gradient of `_take` to float32 sums. torch's own is far slower on short rows."""
+    _add_rows(sums.numpy(), index.ravel(), _bits(gradient).reshape(index.size, -1))
+
+
+def _bits(tensor: Tensor) -> NDArray[Any]:
+    """numpy has no bfloat16."""
+    kind = torch.uint16 if tensor.itemsize == 2 else torch.uint32
+    return tensor.detach().contiguous().view(kind).numpy()
 
 
 class _Take(torch.autograd.Function):
-    """torch's own gradient of `index_select` is several times slower on short rows."""
-
     @staticmethod
     def forward(ctx: Any, rows: Tensor, index: Index) -> Tensor:
-        ctx.index, ctx.shape = index.ravel(), rows.shape
-        return _take(rows.detach(), index)
+        ctx.index, ctx.shape = index, rows.shape
+        return _take(rows, index)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        sums = torch.zeros(ctx.shape)
-        _add_rows(sums.numpy(), ctx.index, gradient.reshape(len(ctx.index), -1).float().numpy())
+        _untake(sums := torch.zeros(ctx.shape), ctx.index, gradient)
         return sums, None
 
 
+class _Convolve(torch.autograd.Function):
+    """A linear layer on windows of rows, in parts that stay in the processor's cache."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, windows: Index, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.save_for_backward(rows, weight)
+        ctx.parts = [windows[first : first + PART] for first in range(0, len(windows), PART)]
+        out = rows.new_empty(len(windows), len(weight))
+        for part, result in zip(ctx.parts, out.split(PART), strict=True):
+            torch.addmm(bias, _take(rows, part), weight.T, out=result)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, None, Tensor, Tensor]:
+        rows, weight = ctx.saved_tensors
+        of_rows = torch.zeros(rows.shape) if ctx.needs_input_grad[0] else None
+        of_weight = torch.zeros(weight.shape)
+        for part, incoming in zip(ctx.parts, gradient.split(PART), strict=True):
+            of_weight += incoming.T @ _take(rows, part)
+            if of_rows is not None:
+                _untake(of_rows, part, incoming @ weight)
+        return of_rows, None, of_weight, gradient.sum(0)
+
+
 @compiled
-def _add_rows(sums: NDArray[np.float32], index: Index, rows: NDArray[np.float32]) -> None:
+def _copy_rows(rows: NDArray[Any], index: Index, out: NDArray[Any]) -> None:
+    words, targets = rows.view(np.uint64), out.view(np.uint64)
     for n in range(len(index)):
-        total, row = sums[index[n]], rows[n]
+        row, target = words[index[n]], targets[n]
         for c in range(len(row)):
-            total[c] += row[c]
+            target[c] = row[c]
+
+
+@compiled
+def _add_rows(sums: NDArray[np.float32], index: Index, bits: NDArray[Any]) -> None:
+    shift = np.uint32(32 - 8 * bits.itemsize)  # a bfloat16 is the upper half of a float32
+    for n in range(len(index)):
+        total, row = sums[index[n]], bits[n]
+        for c in range(len(row)):
+            total[c] += np.uint32(row[c] << shift).view(np.float32)
 
 
 @compiled
@@ -90,7 +134,7 @@ def _windows(index: Index, size: int, stride: int) -> tuple[Index, Index]:
         for b in range(len(window)):
             window[b] = stir(window[b], under[b])
     numbers, firsts = number(keys)
-    windows = np.empty((len(firsts), size * size), np.uint32)
+    windows = np.zeros((-(-len(firsts) // ROUND) * ROUND, size * size), np.uint32)
     for row in range(len(firsts)):
         y, x, b = firsts[row]
         for dy in range(size):

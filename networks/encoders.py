@@ -20,11 +20,19 @@ def output_size(body: nn.Module, blank: Tensor) -> int:
     return size
 
 
+def in_precision(layers: nn.Module, x: Tensor, precision: torch.dtype) -> Tensor:
+    """The layers' weights may be in float32, or already in `precision`."""
+    if precision == torch.float32:
+        return layers(x)
+    with torch.autocast(x.device.type, precision, cache_enabled=False):
+        return layers(x)
+
+
 class PixelEncoder(nn.Module):
     def __init__(self, spec: Spec, config: LearnerConfig, precision: torch.dtype) -> None:
         super().__init__()
         self.precision = precision
-        self._few = FEW.get(config.model, 0) * precision.itemsize / 4  # bfloat16 is twice as fast
+        self._few = FEW.get(config.model, 0)
         channels, size, _ = spec.frame
         self._ends = (spec.stack, channels) if config.two_frames and spec.stack > 2 else None
         frames = 2 if self._ends else spec.stack
@@ -60,17 +68,11 @@ class PixelEncoder(nn.Module):
         scenes = self.pixels.scenes(stacks)
         x = self.pixels(stacks, scenes)
         if isinstance(x, Distinct) and x.share() < self._few:
-            maps = whole(x.through(self.body), self.precision)
+            maps = whole(x.through(self.body, self.precision), self.precision)
         else:
-            maps = self._in_precision(self.body, whole(x, self.precision))
-        features = self._in_precision(self.dense, maps.movedim(1, -1).flatten(1))
+            maps = in_precision(self.body, whole(x, self.precision), self.precision)
+        features = in_precision(self.dense, maps.movedim(1, -1).flatten(1), self.precision)
         return self.norm(features + self.scene(scenes)).relu(), x
-
-    def _in_precision(self, layers: nn.Module, x: Tensor) -> Tensor:
-        if self.precision == self.dense.weight.dtype:
-            return layers(x)
-        with torch.autocast(x.device.type, self.precision, cache_enabled=False):
-            return layers(x)
 
     def lower_precision(self) -> None:
         self.body.to(self.precision)

@@ -13,7 +13,7 @@ from ..envs.game import Spec
 from .actions import Actions, Choice, Gaussian
 from .attention import Attention
 from .distinct import whole
-from .encoders import PixelEncoder, VectorEncoder
+from .encoders import PixelEncoder, VectorEncoder, in_precision
 from .memory import STATE_SIZES, Memory
 
 FIRST_DEVIATION = 0.5  # of actions that are numbers from -1 to 1
@@ -66,7 +66,9 @@ def as_network(module: nn.Module, spec: Spec, streams: int) -> Network:
 
 
 class Policy(Network):
-    """The body computes in `precision`; the heads always in float32, to keep ratios exact."""
+    """The body computes in `precision`; the heads in float32, to keep ratios exact."""
+
+    _head_precision = torch.float32
 
     def __init__(
         self,
@@ -112,7 +114,7 @@ class Policy(Network):
             if fresh is None:
                 fresh = memory.new_zeros(1, memory.shape[0], dtype=torch.bool)
             features, memory = self.memory(features, memory, fresh)
-        out = self.head(features)
+        out = in_precision(self.head, features, self._head_precision).float()
         heads = {name: head(features) for name, head in self.heads.items() if self.training}
         if self.attention:
             more, heads["position"] = self.attention(whole(x, self.encoder.precision), features)
@@ -134,6 +136,7 @@ class Policy(Network):
         """The body's weights are already in their precision."""
         twin = super().for_inference()
         twin.encoder.lower_precision()
+        twin.head.to(self._head_precision)
         if twin.attention:
             twin.attention.window.to(twin.encoder.precision)
         return twin
