@@ -92,6 +92,7 @@ class LearnerConfig:
     glimpse: bool = setting(False, "attend to a window of the screen, if the method teaches where")
     two_frames: bool = setting(False, "look only at the stack's oldest and newest frame: faster")
     separate_critic: bool = setting(False, "for vectors: values have layers of their own")
+    first_deviation: float = setting(0.7, "of continuous actions, which span -1 to 1", 1e-3, 10)
     init: str | None = setting(None, "start from the weights in this checkpoint or run")
     unroll: int = setting(32, "steps of one game in an unroll", 2, 1024)
     batch: int = setting(1024, "steps in an update, rounded up to whole groups", 2, 2**20)
@@ -182,13 +183,14 @@ PRESETS: dict[str, Values] = {
     "vector": {
         "model": "small",
         "frame_stack": 1,
-        "group_size": 32,
-        "unroll": 16,
-        "batch": 1024,
-        "minibatch": 256,
+        "group_size": 16,
+        "unroll": 64,
+        "batch": 2048,
+        "minibatch": 512,
         "epochs": 8,
-        "gamma": 0.98,
+        "optimizer": "soap",
+        "learning_rate": 2e-3,
+        "gamma": 0.995,
         "clip_every": 0.0,
     },
-    "continuous vector": {"gamma": 0.95},
 }

@@ -17,7 +17,8 @@ def run(options: Options) -> None:
         theirs = peer(options, "sb3_other.py", game, memory, games, *sizes, options.seconds / 2)
         report(f"{name}: Stable-Baselines3 PPO", theirs, theirs)
         same = dict(zip(("batch", "minibatch", "epochs"), sizes, strict=True))
-        same_network = {"model": "nature"} if "Genesis" in game else {}
+        same |= {"method": "ppo", "optimizer": "adam"}
+        same_network = {"model": "nature"} if "Genesis" in game else {"unroll": sizes[0] // games}
         seconds = options.seconds / 2 + START_UP
         ours = train(game=game, memory=memory, time=seconds, **same, **same_network)
         report(f"{name}: Joyride", ours["steps_per_second"], theirs)

@@ -35,8 +35,10 @@ class PPO(Method):
 
     @classmethod
     def presets(cls, settings: Values, kinds: Collection[str]) -> Values:
-        for_vectors = {"gae_lambda": 0.8, "entropy": 0.01, "value_weight": 0.5}
-        return for_vectors if "vector" in kinds else {}
+        if "vector" not in kinds:
+            return {}
+        plain = settings.get("memory", "none") == "none"
+        return {"entropy": 0.003, "value_weight": 0.5, "separate_critic": plain}
 
     def targets(self, batch: Batch, network: Network) -> tuple[dict[str, Any], dict[str, Any]]:
         u, streams = batch.unrolls, self.streams()

@@ -16,8 +16,6 @@ from .distinct import whole
 from .encoders import PixelEncoder, VectorEncoder, in_precision
 from .memory import STATE_SIZES, Memory
 
-FIRST_DEVIATION = 0.5  # of actions that are numbers from -1 to 1
-
 
 class Outputs(NamedTuple):
     actions: Actions
@@ -87,7 +85,7 @@ class Policy(Network):
         self.head = nn.Linear(width, bins * sum(self._sizes))
         self.head.weight.data *= 0.025
         nn.init.zeros_(self.head.bias)
-        deviations = torch.full(self._sizes[:1], FIRST_DEVIATION)
+        deviations = torch.full(self._sizes[:1], config.first_deviation)
         self.log_deviation = nn.Parameter(deviations.log()) if spec.continuous else None
         self.memory_size = STATE_SIZES[config.memory]
         self.memory = Memory(config.memory, width) if self.memory_size else None

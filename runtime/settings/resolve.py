@@ -98,7 +98,7 @@ def _with_defaults(settings: Values, kind: type[Method], recheck_precision: bool
         spec, began = try_game(rules).spec, time.monotonic()
         try_game(rules)  # the first also paid for imports
         most_games = max(1, int(LOADING_TIME / (time.monotonic() - began + 1e-9)))
-        kinds += [] if spec.visual else ["vector", "continuous vector"][: 1 + spec.continuous]
+        kinds += [] if spec.visual else ["vector"]
     device = choose_device(settings.get("device", "auto"))
     if recheck_precision or "precision" not in settings:
         # A measurement could fall either way, and a single process promises the same result.
