@@ -91,7 +91,7 @@ class LearnerConfig:
     memory: Literal["none", "gru", "lstm"] = setting("none", "a recurrent layer in the network")
     glimpse: bool = setting(False, "attend to a window of the screen, if the method teaches where")
     two_frames: bool = setting(False, "look only at the stack's oldest and newest frame: faster")
-    separate_critic: bool = setting(False, "for vectors: values have layers of their own")
+    separate_critic: bool = setting(False, "for vectors: PPO's values have layers of their own")
     first_deviation: float = setting(0.7, "of continuous actions, which span -1 to 1", 1e-3, 10)
     init: str | None = setting(None, "start from the weights in this checkpoint or run")
     unroll: int = setting(32, "steps of one game in an unroll", 2, 1024)

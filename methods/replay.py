@@ -25,7 +25,6 @@ REFILL = 30_000  # most steps that a trained policy plays into an empty buffer b
 @dataclass(frozen=True)
 class ReplaySettings:
     replay_size: int = setting(300_000, "most steps to keep, memory allowing", 1000, 10**9)
-    replay_start: int = setting(2000, "steps to collect before learning", 0, 10**9)
     sequence: int = setting(16, "steps in a replayed sequence", 1, 1024)
     q_lambda: float = setting(0.92, "1 gives n-step returns, 0 one-step", 0, 1)
     advantage_learning: float = setting(0.5, "share of an action's gap to take off again", 0, 0.99)
@@ -62,8 +61,6 @@ class Replay(Method):
         if self.spec.continuous:
             game = self.config.game.game
             raise UserError(f"replay needs a choice of actions, and {game} takes numbers. Use ppo.")
-        if self.config.learner.separate_critic:
-            raise UserError("replay has no critic for separate_critic to apply to.")
         if (length := self.settings.sequence) > (size := self.config.learner.minibatch):
             raise UserError(f"sequence ({length}) must not exceed minibatch ({size}).")
 
@@ -75,7 +72,7 @@ class Replay(Method):
     def phase(self, run: Run, learning: Callable[..., Phase]) -> Phase:
         """Checkpoints hold no buffer. A few new games would teach a policy to forget the rest."""
         learned = run.resumed.get("learner", {}).get("steps", 0) // run.group.size
-        self._wanted = max(self.settings.replay_start, min(REFILL, learned // 10))
+        self._wanted = min(REFILL, learned // 10)
         self._bytes = MEMORY_SHARE * device_memory(run.device) / run.group.size
         return learning()
 

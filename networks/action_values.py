@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
@@ -45,7 +46,7 @@ class QNetwork(Policy):
         softness: float,
         epsilon: float,
     ) -> None:
-        super().__init__(spec, config, 1, precision, heads, BINS)
+        super().__init__(spec, replace(config, separate_critic=False), 1, precision, heads, BINS)
         self._softness, self._epsilon = softness, epsilon
         self._head_precision = self.encoder.precision  # it is as large as the body
         self.register_buffer("centres", torch.linspace(-REACH, REACH, BINS))

@@ -30,7 +30,7 @@ def pytest_runtest_setup(item):
 def pong(tmp_path_factory):
     """A finished run of real processes, in the default place under an awkward folder name."""
     home = tmp_path_factory.mktemp("mes expériences")
-    settings = {"max_frames": 400, "log_every": 0.3, "clip_every": 1, "actors": 2}
+    settings = {"method": "ppo", "max_frames": 400, "log_every": 0.3, "clip_every": 1, "actors": 2}
     result = call("train.py", home, game="pong", steps="4k", **TINY, **settings)
     assert result.returncode == 0, result.stderr
     (run,) = (home / "runs").iterdir()

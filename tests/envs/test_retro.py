@@ -42,6 +42,13 @@ def test_a_state_is_small_and_restoring_it_pays_nothing():
     assert len(scored) < 50_000
 
 
+def test_replay_trains_and_plays(tmp_path):
+    joyride.train(game=GAME, method="replay", steps=300, actors=1, run_dir=tmp_path, **TINY)
+    assert summary(tmp_path)["stored"] >= 300
+    agent = joyride.load(tmp_path)
+    assert len(agent.evaluate(2, rules=agent.rules(max_frames=200))["scores"]) == 2
+
+
 @pytest.mark.go_explore
 def test_go_explore_runs_and_its_route_replays(tmp_path, capsys):
     settings = {"method": "go-explore", "max_frames": 600, "actors": 1}

@@ -13,7 +13,7 @@ from joyride.networks.action_values import BINS, REACH, histogram_loss, symexp
 from joyride.runtime.records import checkpoints
 from joyride.runtime.settings.resolve import resolve
 
-SERIAL = {"method": "replay", "single_process": True, "clip_every": 0, "replay_start": 500}
+SERIAL = {"method": "replay", "single_process": True, "clip_every": 0}
 
 
 def learned(run):
@@ -74,7 +74,7 @@ def test_a_recurrent_network_solves_a_memory_task_from_replay(tmp_path):
 
 @pytest.mark.parametrize("workers", [{"actors": 1, "trainers": 1}, {"actors": 3, "trainers": 2}])
 def test_the_ratio_of_learning_to_acting_does_not_follow_the_workers(workers, tmp_path):
-    settings = {"method": "replay", "replay_start": 0, "epochs": 3}
+    settings = {"method": "replay", "epochs": 3}
     joyride.train(game="CartPole", steps="3k", run_dir=tmp_path, **settings, **TINY, **workers)
     state = learned(tmp_path)
     samples = state["optimizer"][0]["step"] * TINY["minibatch"]
@@ -82,7 +82,7 @@ def test_the_ratio_of_learning_to_acting_does_not_follow_the_workers(workers, tm
 
 
 def test_a_resumed_run_refills_its_buffer_before_it_learns(tmp_path):
-    settings = TINY | SERIAL | {"game": "CartPole", "replay_start": 0, "epochs": 1}
+    settings = TINY | SERIAL | {"game": "CartPole", "epochs": 1}
     before = learned(joyride.train(steps=5000, run_dir=tmp_path, **settings))
     waited = learned(joyride.train(steps=5300, run_dir=tmp_path, resume=True))
     assert waited["steps"] > before["steps"]
@@ -114,7 +114,6 @@ def test_auto_goes_on_with_the_method_whose_weights_it_starts_from(method, tmp_p
     [
         ({"game": "Pendulum-v1"}, "needs a choice of actions"),
         ({"game": "CartPole-v1", "sequence": 64}, r"sequence \(64\) must not exceed"),
-        ({"game": "CartPole-v1", "separate_critic": True}, "no critic"),
     ],
 )
 def test_what_it_cannot_learn_is_refused(settings, reason, tmp_path):

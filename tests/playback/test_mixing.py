@@ -39,7 +39,9 @@ def test_a_mistake_names_its_line(line, message, tmp_path):
 
 def test_policies_a_script_and_keys_take_turns(pong, tmp_path):
     (tmp_path / "s.txt").write_text("b for 2, LEFT, a for 1, FIRE for 99")
-    options = PlayConfig(policy=(f"a={pong}", f"b = {pong}"), script=str(tmp_path / "s.txt"))
+    serial = TINY | {"steps": 64, "single_process": True}
+    other = joyride.train(game="Pong", method="replay", run_dir=tmp_path / "b", **serial)
+    options = PlayConfig(policy=(f"a={pong}", f"b = {other}"), script=str(tmp_path / "s.txt"))
     window = SimpleNamespace(digit=0, buttons=set())
     game = Mix(options).play(0, window)
     assert [m.player for m in itertools.islice(game, 5)] == ["b", "b", "script", "a", "script"]

@@ -46,7 +46,7 @@ if __name__ == "__main__":
     "settings",
     [
         {"game": "Pong", "method": "rnd", "warm_up": 20, "steps": 1500},
-        {"game": "Pong", "method": "replay", "replay_start": 200, "epochs": 1, "steps": 1500},
+        {"game": "Pong", "method": "replay", "epochs": 1, "steps": 1500},
         # Ranks hear of each other's steps late, so a search can overrun a small budget whole.
         pytest.param(
             {"game": "Alien", "method": "go-explore", "search_share": 0.0003, "rollout": 10},

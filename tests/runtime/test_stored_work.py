@@ -152,12 +152,12 @@ def test_a_config_file_inside_the_run_folder_is_not_taken_for_the_runs(tmp_path)
 
 def test_edits_to_a_runs_config_apply_and_stay(run):
     path = run / "config.toml"
-    path.write_text(path.read_text().replace("entropy = 0.01", "entropy = 0.5  # try this"))
+    path.write_text(path.read_text().replace("entropy = 0.003", "entropy = 0.5  # try this"))
     assert resume(run)[0].method["entropy"] == 0.5
     assert "entropy = 0.5  # try this" in path.read_text()
     assert "steps = 2100" in path.read_text()
     (change,) = summary(run)["changes"]
-    assert (change["setting"], change["from"], change["to"]) == ("entropy", 0.01, 0.5)
+    assert (change["setting"], change["from"], change["to"]) == ("entropy", 0.003, 0.5)
     with pytest.raises(UserError, match="seed is 0 in the run being resumed"):
         resume(run, seed=1)
 
