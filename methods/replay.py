@@ -26,9 +26,9 @@ REFILL = 30_000  # most steps that a trained policy plays into an empty buffer b
 class ReplaySettings:
     replay_size: int = setting(300_000, "most steps to keep, memory allowing", 1000, 10**9)
     sequence: int = setting(16, "steps in a replayed sequence", 1, 1024)
-    q_lambda: float = setting(0.92, "1 gives n-step returns, 0 one-step", 0, 1)
-    advantage_learning: float = setting(0.5, "share of an action's gap to take off again", 0, 0.99)
-    softness: float = setting(0.02, "the softmax's temperature, in usual action gaps", 1e-6, 100)
+    q_lambda: float = setting(0.9, "1 gives n-step returns, 0 one-step", 0, 1)
+    advantage_learning: float = setting(0.6, "share of an action's gap to take off again", 0, 0.99)
+    softness: float = setting(0.05, "the softmax's temperature, in usual action gaps", 1e-6, 100)
     epsilon: float = setting(0.005, "chance of a random action, in training and play", 1e-9, 1)
 
 
@@ -48,14 +48,14 @@ class Replay(Method):
 
     @classmethod
     def presets(cls, settings: Values, kinds: Collection[str]) -> Values:
-        values: Values = {"learning_rate": 7e-4, "optimizer": "adam"}
+        values: Values = {"learning_rate": 5e-4, "optimizer": "adam"}
         if not 0 < settings.get("reward_clip", 1) <= 1:
             values["normalise_rewards"] = True  # to keep values within the bins
         if "vector" in kinds:
             return values | {"batch": 512, "minibatch": 256, "epochs": 8, "model": "nature"}
         if "cuda" in kinds:
             return values | {"batch": 2048, "epochs": 8, "replay_size": 1_000_000}
-        return values | {"batch": 512, "epochs": 3, "two_frames": True}
+        return values | {"batch": 512, "epochs": 3, "two_frames": True, "group_size": 16}
 
     def check(self, ranks: int) -> None:
         if self.spec.continuous:
