@@ -114,12 +114,14 @@ class Learner:
         """Returns the losses' names, and the mean of each followed by the gradient's norm."""
         steps = Steps(**columns)
         losses = self.objective.losses(self.policy(*inputs), steps)
-        names = list(losses)
-        each = torch.stack([loss.expand_as(steps.valid) for loss in losses.values()])
-        means = (each * steps.valid).sum(1) / steps.valid.sum().clamp(min=1)
-        means[names.index("total")].backward()
+        shares = steps.valid / steps.valid.sum().clamp(min=1)
+        (losses["total"] * shares).sum().backward()
+        with torch.no_grad():
+            means = (
+                torch.stack([loss.expand_as(shares) for loss in losses.values()]).float() @ shares
+            )
         self.group.average(parameter.grad for parameter in self.policy.parameters())
-        return names, torch.cat([means.detach(), self._optimizer.step()[None]])
+        return list(losses), torch.cat([means, self._optimizer.step()[None]])
 
     def _summarise(self, losses: list[str], results: Tensor) -> dict[str, float]:
         taken = results[results[:, -1].isfinite()]  # by the norm, on which all ranks agree

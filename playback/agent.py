@@ -16,6 +16,7 @@ from torch import Generator, Tensor, nn
 from ..config import SCORED_EPISODES, Config, GameConfig, UserError
 from ..envs import make_game, seeded_globals, try_game
 from ..envs.game import Game
+from ..methods.base import State
 from ..networks.policy import Network, Outputs, as_network
 from ..runtime.records import checkpoints
 from ..runtime.settings.resolve import load_method
@@ -67,7 +68,7 @@ def next_stack(stack: NDArray[Any], game: Game) -> NDArray[Any]:
 
 
 class Agent:
-    def __init__(self, config: Config, state: checkpoints.State, allow: Iterable[str] = ()) -> None:
+    def __init__(self, config: Config, state: State, allow: Iterable[str] = ()) -> None:
         in_float32 = replace(config, run=replace(config.run, precision="float32"))
         method = load_method(in_float32, allow, "game", "model", "method")
         self.config, self.spec = config, method.spec

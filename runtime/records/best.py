@@ -4,8 +4,9 @@ import statistics
 from collections import deque
 from collections.abc import Sequence
 
+from ...methods.base import State
 from ...predictor.weights import Published
-from .checkpoints import Checkpoints, State
+from .checkpoints import Checkpoints
 
 GAMES = 20  # in a row, that weights are judged by
 AFTER = 5  # of them end under those weights or later ones, so that a collapse shows
@@ -24,14 +25,14 @@ class Best:
         self._checkpoints = checkpoints
         self._standing = standing(checkpoints.games_of_best())
         self._scores: deque[float] = deque(maxlen=GAMES)  # of this launch only
-        self._active: deque[tuple[Published | None, int]] = deque(maxlen=AFTER)
+        self._finishers: deque[tuple[Published | None, int]] = deque(maxlen=AFTER)
         self._unsaved: tuple[Published, State] | None = None
 
     def add(self, score: float, weights: Published | None, steps: int) -> None:
         """A game, and the weights that finished it, if they are still known."""
         self._scores.append(score)
-        self._active.append((weights, steps))
-        weights, steps = self._active[0]
+        self._finishers.append((weights, steps))
+        weights, steps = self._finishers[0]
         if weights and len(self._scores) == GAMES and standing(self._scores) >= self._standing:
             self._standing = standing(self._scores)
             self._unsaved = weights, {"steps": steps, "games": list(self._scores)}

@@ -6,11 +6,11 @@ import sys
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import torch
 
 from ...config import PROTOCOL, Config, UserError
+from ...methods.base import State
 from ...system.files import replacing, set_aside
 from ..settings.values import build, check, flatten, migrate
 from .folder import CHECKPOINTS, RUNS, runs_newest_first
@@ -18,7 +18,6 @@ from .folder import CHECKPOINTS, RUNS, runs_newest_first
 FORMAT, VERSION = "joyride checkpoint", 3
 LATEST, BEST = "latest.pt", "best.pt"
 WORK = {"learner": "trained policy", "search": "search route"}  # the parts that count steps
-State = dict[str, Any]
 Say = Callable[[str], None]
 
 
