@@ -71,7 +71,8 @@ class Soap(ClippedAdam):
         self._weights = list(parameters)
         changes = [weight.new_zeros(weight.shape) for weight in self._weights]
         super().__init__(changes, max_norm=max_norm, eps=1e-6, beta2=BETA)
-        self._bases = {n: Basis(w) for n, w in enumerate(self._weights) if 1 < len(w) < w.numel()}
+        matrices = {n: w for n, w in enumerate(self._weights) if w.ndim > 1 and len(w) > 1}
+        self._bases = {n: Basis(weight) for n, weight in matrices.items()}
         for n, basis in self._bases.items():
             self.state[n] |= basis.state()
         self._steps = 0

@@ -52,10 +52,12 @@ class Replay(Method):
         if not 0 < settings.get("reward_clip", 1) <= 1:
             values["normalise_rewards"] = True  # to keep values within the bins
         if "vector" in kinds:
-            return values | {"batch": 512, "minibatch": 256, "epochs": 8, "model": "nature"}
-        if "cuda" in kinds:
-            return values | {"batch": 2048, "epochs": 8, "replay_size": 1_000_000}
-        return values | {"batch": 512, "epochs": 3, "two_frames": True, "group_size": 16}
+            values |= {"batch": 512, "minibatch": 256, "epochs": 8, "model": "nature"}
+        elif "cuda" in kinds:
+            values |= {"batch": 2048, "epochs": 8, "replay_size": 1_000_000}
+        else:
+            values |= {"batch": 512, "epochs": 3, "two_frames": True, "group_size": 16}
+        return values | {"batch": max(values["batch"], settings.get("minibatch", 0))}
 
     def check(self, ranks: int) -> None:
         if self.spec.continuous:

@@ -1,5 +1,6 @@
 import copy
 
+import pytest
 import torch
 
 from joyride.learner.optimizer import ClippedAdam
@@ -45,3 +46,15 @@ def test_a_nan_gradient_leaves_weights_and_bases_whole():
     fit(layer, optimizer, x, y * torch.nan, 1)
     assert torch.equal(layer.weight, before)
     assert fit(layer, optimizer, x, y, 3 * PERIOD) < 0.01
+
+
+@pytest.mark.parametrize("shape", [(), (3,), (1, 5), (5, 1), (4, 3, 2, 2), (4, 640), (700, 601)])
+def test_weights_of_any_shape_descend(shape):
+    weight = torch.nn.Parameter(torch.randn(shape, generator=torch.manual_seed(0)) + 3)
+    optimizer, before = Soap([weight], 1), weight.norm().item()
+    optimizer.rate.fill_(0.01)
+    for _ in range(2 * PERIOD + 1):
+        weight.square().sum().backward()
+        optimizer.step()
+        optimizer.adapt()
+    assert weight.norm() < 0.95 * before
