@@ -53,7 +53,7 @@ def _watched(folder: Path, game: str, games: int) -> tuple[float, float, float]:
     """Seconds to a run's first step and first update, and its memory some updates later."""
     flags = [f"--game={game}", f"--group-size={games}", f"--run-dir={folder}", "--log-every=0.1"]
     flags.append("--max-frames=400")  # so that there are finished games to compare
-    flags.append(f"--profile={first_step.__file__}:Herald")
+    flags += ["--method=ppo", f"--profile={first_step.__file__}:Herald"]
     began, step, first = time.perf_counter(), None, None
     with psutil.Popen(
         [sys.executable, ROOT / "train.py", *flags], stdout=subprocess.PIPE, text=True

@@ -38,6 +38,7 @@ class Soak:
         """Run for a while and kill the run, or with no lifetime let it finish."""
         flags = ["--game=Pong", "--resume", f"--run-dir={self.folder}", f"--time={self._seconds}"]
         flags += [f"--checkpoint-every={CHECKPOINT_EVERY}", "--actors=2"]
+        flags.append("--method=ppo")  # a replay buffer's growth would hide a leak
         shared = set(os.listdir("/dev/shm"))
         with (self.folder / "log").open("a") as log:
             main = psutil.Popen([sys.executable, ROOT / "train.py", *flags], stdout=log, stderr=log)
