@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ..system.compiled import compiled
+from .sparse import sparse_if_faster
 
 Index = NDArray[np.uint32]
 Keys = NDArray[np.uint64]
@@ -99,7 +100,8 @@ class _Convolve(torch.autograd.Function):
         rows, weight = ctx.saved_tensors
         of_rows = torch.zeros(rows.shape) if ctx.needs_input_grad[0] else None
         of_weight = torch.zeros(weight.shape)
-        for part, incoming in zip(ctx.parts, gradient.split(PART), strict=True):
+        parts = map(sparse_if_faster, gradient.split(PART))
+        for part, incoming in zip(ctx.parts, parts, strict=True):
             of_weight += incoming.T @ _take(rows, part)
             if of_rows is not None:
                 _untake(of_rows, part, incoming @ weight)

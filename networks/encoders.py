@@ -10,6 +10,7 @@ from .bodies import BODIES, FEW
 from .distinct import Distinct, whole
 from .moments import update_moments
 from .pixels import LIMIT, PATCH, PixelInput
+from .sparse import after_relu
 
 
 @torch.no_grad()
@@ -45,6 +46,9 @@ class PixelEncoder(nn.Module):
             own = load_named(config.model)((frames * channels, size, size))
             self.body, self.width = nn.Sequential(nn.PixelShuffle(PATCH), own), 256
         self.dense = nn.Linear(output_size(self.body, blank), self.width)
+        self._sparse = config.model in BODIES and precision == torch.float32
+        if self._sparse:  # each input's weights lie together
+            self.dense.weight.data = self.dense.weight.data.T.contiguous().T
         # The input has lost its background, so the network is told which one it was.
         self.scene = nn.Embedding(config.scenes, self.width)
         self.scene.weight.data *= 0.02 * (config.scenes > 1)
@@ -71,7 +75,11 @@ class PixelEncoder(nn.Module):
             maps = whole(x.through(self.body, self.precision), self.precision)
         else:
             maps = in_precision(self.body, whole(x, self.precision), self.precision)
-        features = in_precision(self.dense, maps.movedim(1, -1).flatten(1), self.precision)
+        flat = maps.movedim(1, -1).flatten(1)
+        if self._sparse:
+            features = after_relu(self.dense, flat)
+        else:
+            features = in_precision(self.dense, flat, self.precision)
         return self.norm(features + self.scene(scenes)).relu(), x
 
     def lower_precision(self) -> None:
