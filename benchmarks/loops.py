@@ -47,7 +47,7 @@ class NoNetwork:
     def update(self, batch: Batch, progress: float, most: int) -> dict[str, float]:
         targets, curves = self.objective.targets(batch, None)
         batch.columns(targets)
-        list(batch.minibatches(batch.unrolls.valid, most, CONFIG, np.random.default_rng(0)))
+        batch.minibatches(batch.unrolls.valid, most, CONFIG, np.random.default_rng(0))
         return curves
 
     def count(self, steps: int) -> None:

@@ -1,6 +1,6 @@
 """A batch on its way to the optimizer, and its division into minibatches."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -44,8 +44,8 @@ class Batch:
 
     def minibatches(
         self, learnable: NDArray[Any], most: int, config: LearnerConfig, rng: np.random.Generator
-    ) -> Iterator[Tensor]:
-        """Rows of steps, enough for `most` learnable ones, so that all ranks take equally many.
+    ) -> Tensor:
+        """Each one's rows: enough for `most` learnable steps, so that all ranks take equally many.
 
         All minibatches are full, as CUDA graphs need: the last is filled up or left out.
         """
@@ -57,7 +57,7 @@ class Batch:
         rows = np.resize(order, (max(1, round(config.epochs * most / size)), size))
         if self._recurrent:
             rows = rows[:, None] + games * np.arange(steps)[:, None]
-        return iter(self._tensor(rows))
+        return self._tensor(rows)
 
     @torch.no_grad()
     def reevaluate(

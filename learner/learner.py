@@ -98,9 +98,10 @@ class Learner:
     ) -> Iterator[tuple[dict[str, Tensor], list[Tensor]]]:
         """The columns of `Steps`, and the network's inputs."""
         columns, learnable = batch.columns(targets), self.objective.learnable(batch.unrolls)
-        for rows in batch.minibatches(learnable, most, self._config, rng):
-            flat = rows.flatten()
-            yield {name: column[flat] for name, column in columns.items()}, batch.inputs(rows)
+        order = batch.minibatches(learnable, most, self._config, rng)
+        ordered = (column[order.flatten(1)] for column in columns.values())
+        for rows, *values in zip(order, *ordered, strict=True):
+            yield dict(zip(columns, values, strict=True)), batch.inputs(rows)
 
     def count(self, steps: int) -> None:
         """Add steps to those that the budget has paid for."""

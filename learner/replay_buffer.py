@@ -1,6 +1,5 @@
 """The replay buffer: a ring of past steps, from which short sequences are drawn."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,9 +22,9 @@ class Sequences(Batch):
 
     def minibatches(
         self, learnable: NDArray[Any], most: int, config: LearnerConfig, rng: np.random.Generator
-    ) -> Iterator[torch.Tensor]:
+    ) -> torch.Tensor:
         rows = np.arange(learnable.size).reshape(len(learnable), -1, self._width)
-        return iter(self._tensor(rows.swapaxes(0, 1)))
+        return self._tensor(rows.swapaxes(0, 1))
 
 
 class Tail(NamedTuple):

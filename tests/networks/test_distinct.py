@@ -26,17 +26,21 @@ def outcome(policy, stacks):
 
 @pytest.mark.parametrize("model", FEW)
 @pytest.mark.parametrize("precision", [torch.float32, torch.bfloat16])
-def test_outputs_and_gradients_are_the_plain_convolutions(model, precision, monkeypatch):
+@pytest.mark.parametrize("filled", [0, 1])
+def test_outputs_and_gradients_are_the_plain_convolutions(model, precision, filled, monkeypatch):
+    monkeypatch.setattr("joyride.networks.sparse.MOST_FILLED", filled)
     torch.manual_seed(0)
     spec, stacks = played("Breakout", 64)
     policy = Policy(spec, LearnerConfig(model=model), precision=precision)
     policy.encoder.observe(stacks)
     policy.encoder.body.register_forward_hook(lambda *_: pytest.fail("convolved whole screens"))
+    ours = outcome(policy, stacks)
     monkeypatch.delitem(FEW, model)
+    monkeypatch.setattr("joyride.networks.sparse.MOST_FILLED", 0)
     plain = Policy(spec, LearnerConfig(model=model))
     plain.load_state_dict(policy.state_dict())
     tolerance = 1e-3 if precision == torch.float32 else 0.2
-    for actual, expected in zip(*(outcome(p, stacks) for p in (policy, plain)), strict=True):
+    for actual, expected in zip(ours, outcome(plain, stacks), strict=True):
         assert (actual - expected).norm() <= tolerance * expected.norm()
 
 
