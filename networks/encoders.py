@@ -46,8 +46,8 @@ class PixelEncoder(nn.Module):
             own = load_named(config.model)((frames * channels, size, size))
             self.body, self.width = nn.Sequential(nn.PixelShuffle(PATCH), own), 256
         self.dense = nn.Linear(output_size(self.body, blank), self.width)
-        self._sparse = config.model in BODIES and precision == torch.float32
-        if self._sparse:  # each input's weights lie together
+        self._ends_in_relu = config.model in BODIES
+        if self._ends_in_relu and precision == torch.float32:  # each input's weights lie together
             self.dense.weight.data = self.dense.weight.data.T.contiguous().T
         # The input has lost its background, so the network is told which one it was.
         self.scene = nn.Embedding(config.scenes, self.width)
@@ -76,7 +76,7 @@ class PixelEncoder(nn.Module):
         else:
             maps = in_precision(self.body, whole(x, self.precision), self.precision)
         flat = maps.movedim(1, -1).flatten(1)
-        if self._sparse:
+        if self._ends_in_relu and self.precision == torch.float32:
             features = after_relu(self.dense, flat)
         else:
             features = in_precision(self.dense, flat, self.precision)
