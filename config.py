@@ -32,7 +32,12 @@ class GameConfig:
     mode: int | None = setting(None, "the cartridge's game mode", 0, 255)
     difficulty: int | None = setting(None, "the console's difficulty switches", 0, 3)
     buttons: str | None = setting(None, "a console game's actions, like NOOP,LEFT,RIGHT,RIGHT+B")
-    profile: str | None = setting(None, "your own reader of the game's RAM, as module:Class")
+    profile: str | None = setting(
+        None, "your own reader of the game's RAM, as module:Class, or none"
+    )
+    cell_function: str | None = setting(
+        None, "for searching your environment: module:function, from an observation to its cell"
+    )
     noops: int = setting(0, "wait up to this many frames at the start of a game", 0, 1000)
     max_frames: int = setting(108_000, "frames after which a game is cut", 100, 10**8)
 
@@ -155,8 +160,10 @@ class PlayConfig:
     max_frames: int | None = setting(None, "frames after which a game is cut", 100, 10**8)
     json: bool = setting(False, "print the scores as JSON")
     export: str | None = setting(None, "write the policy to this .pt2 file and exit")
-    overwrite: bool = setting(False, "let --record and --export replace a file that exists")
+    overwrite: bool = setting(False, "let an output replace a file that exists")
     route: bool = setting(False, "replay the search's best route instead of the policy")
+    game: str | None = setting(None, "play this game yourself, by keyboard, and save the route")
+    save_route: str | None = setting(None, "where to; with no --game, play the checkpoint's game")
     policy: Names = setting((), "NAME=CHECKPOINT: one of several policies to switch between")
     script: str | None = setting(None, "a file that says which policy or actions play when")
     allow: Names = setting((), "a module of yours that a checkpoint may import")

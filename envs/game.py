@@ -56,7 +56,9 @@ class Spec:
 class Game(Protocol):
     spec: Spec
     frame: NDArray[Any]  # the newest observation, overwritten by `step` and `reset`
-    fingerprint: dict[str, str]  # of the "rom" and the "emulator": states only load on the same
+    # Of the "rom" and the "emulator": states only load on the same. With none, only in this run.
+    fingerprint: dict[str, str]
+    restores_frame: bool = False  # whether a state holds its frame and screen
 
     def reset(self) -> None:
         """Start a new game."""
@@ -98,7 +100,11 @@ class Game(Protocol):
     def save(self) -> bytes: ...
 
     def restore(self, state: bytes) -> None:
-        """Return to a saved state. Frames and screens are stale until the next step."""
+        """Return to a saved state. Frames and screens may be stale until the next step."""
+
+    def reseed(self) -> None:
+        """Draw new luck from here on, if a restored state has brought back its own."""
+        return
 
     def close(self) -> None:
         return

@@ -1,6 +1,7 @@
 """Any Gymnasium environment with discrete or continuous actions."""
 
 import math
+from functools import cached_property
 from typing import Any, NoReturn
 
 import gymnasium
@@ -8,9 +9,9 @@ import numpy as np
 from PIL import Image
 
 from ..config import GameConfig, UserError
-from . import blaming
-from .game import Pixels, RenderError, Spec
-from .plugins import load_module
+from . import blaming, gym_states
+from .game import Game, Pixels, RenderError, Spec
+from .plugins import load_module, load_named
 from .spaces import Actions, Observations
 
 SCREEN = 240, 320
@@ -23,14 +24,16 @@ def game_ids() -> list[str]:
     ]
 
 
-class Gym:
+class Gym(Game):
+    restores_frame = True
+
     def __init__(self, config: GameConfig, seed: int) -> None:
         self._config, self._env = config, _make(config.game)
-        self.fingerprint: dict[str, str] = {}
+        self.fingerprint, self._luck = {}, np.random.SeedSequence(seed)
         try:
             self._observations = Observations(self._env.observation_space, config)
-            actions = Actions(self._env.action_space)
-            self.frame, self.native = self._observations.blank, actions.native
+            actions = self._actions = Actions(self._env.action_space)
+            self.frame = self._observations.blank
             rate = (self._env.metadata.get("render_fps") or 30) / config.frame_skip
             shapes = self.frame.shape, config.frame_stack, SCREEN
             self.spec = Spec(actions.names, *shapes, actions.continuous, rate)
@@ -51,7 +54,7 @@ class Gym:
         self._observe(result[0], "reset")
 
     def step(self, action: Any) -> float:
-        action, total = self.native(action), 0.0
+        action, total = self._actions.native(action), 0.0
         for _ in range(self._config.frame_skip):
             observation, reward, self._over, cut, _ = self._env.step(action)
             total, self._frames = total + float(reward), self._frames + 1
@@ -73,6 +76,10 @@ class Gym:
 
     def observe(self, observation: Any) -> None:
         self._observations.write(observation, self.frame)
+        self._observation = observation
+
+    def native(self, action: Any) -> Any:
+        return self._actions.native(action)
 
     def _refuse_number(self, call: str, what: str) -> NoReturn:
         raise UserError(
@@ -102,13 +109,36 @@ class Gym:
     def close(self) -> None:
         self._env.close()
 
-    def _refuse(self, *_: object) -> NoReturn:
-        raise UserError(
-            f"{self._config.game} is a Gymnasium environment, whose state cannot be read or "
-            "restored. It cannot be searched or have a profile."
-        )
+    def ram(self) -> memoryview:
+        """An environment shows no more of itself than its observation."""
+        return self.frame.data.cast("B")
 
-    ram = gray_screen = save = restore = _refuse
+    def gray_screen(self) -> Pixels:
+        return self.frame.mean(0).astype(np.uint8)
+
+    def cell(self, levels: int) -> bytes | None:
+        """What the user's function makes of the observation, or else a vector's coarse form."""
+        if self._config.cell_function:
+            return np.array(self._cell_function(self._observation), float).tobytes()
+        return None if self.spec.visual else self._observations.coarse(self.frame, levels)
+
+    @cached_property
+    def _cell_function(self) -> Any:
+        """Loaded only by a search, so that playing needs no leave to import it."""
+        return load_named(self._config.cell_function or "")
+
+    def save(self) -> bytes:
+        return gym_states.save(self._env, (self._frames, self._over, self._cut, self._observation))
+
+    def restore(self, state: bytes) -> None:
+        self._env, more = gym_states.restore(self._env, state)
+        self._frames, self._over, self._cut, observation = more
+        self._env.set_wrapper_attr("_elapsed_steps", self._frames, force=False)  # TimeLimit's
+        self.observe(observation)
+
+    def reseed(self) -> None:
+        generator = self._env.np_random.bit_generator  # in place: the environment may share it
+        generator.state = type(generator)(*self._luck.spawn(1)).state
 
 
 def _make(game: str) -> gymnasium.Env[Any, Any]:

@@ -6,6 +6,8 @@ from types import MappingProxyType
 from ..config import GameConfig, UserError
 from .plugins import load_named
 
+NONE = "none"  # as --profile, turns a built-in one off
+
 
 class Profile(ABC):
     """Reads a game of rooms. A new one is a subclass and a line in `PROFILES`."""
@@ -184,6 +186,8 @@ PROFILES: dict[str, type[Profile]] = {"MontezumaRevenge": Montezuma, "Pitfall": 
 
 
 def profile_for(config: GameConfig) -> Profile | None:
+    if config.profile == NONE:
+        return None
     kind = load_named(config.profile) if config.profile else PROFILES.get(config.game)
     if kind is None:
         return None

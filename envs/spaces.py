@@ -1,6 +1,7 @@
 """Between a Gymnasium environment's own spaces and the frames and actions of a policy."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,21 @@ class Observations:
             raise ValueError(f"the observation does not fit its space, {self._space}")
         frame[:] = numbers
         _require_finite(frame)
+
+    def coarse(self, vector: NDArray[Any], levels: int) -> bytes:
+        """Whole numbers as they are, and others as one of `levels` parts of their range."""
+        box = self._flat
+        if box.dtype.kind != "f":
+            return vector.tobytes()
+        reach = box.high / 2 - box.low / 2
+        bounded = (reach > 0) & (reach < UNBOUNDED)
+        shares = np.arcsinh(vector) / 4  # with no bounds, the range is taken as about ±4 at first
+        np.divide(vector / 2 - box.low / 2, reach, out=shares, where=bounded)
+        return np.floor(shares * levels).astype(int).tobytes()
+
+    @cached_property
+    def _flat(self) -> Any:
+        return spaces.flatten_space(self._space)
 
     def _write_picture(self, picture: NDArray[Any], frame: NDArray[Any], gain: float) -> None:
         if picture.shape != self._shape:

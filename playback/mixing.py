@@ -13,6 +13,7 @@ from ..runtime.records import checkpoints
 from ..runtime.settings.resolve import FRAMES, require_same
 from ..runtime.settings.values import flatten
 from .agent import Agent, Moment, first_stack, next_stack, open_games
+from .keyboard import pressed
 from .script import Turn, read_script, turns
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ class Mix:
                 driver, script = KEYBOARD, iter(())
             turn: Turn = next(script, driver)
             if window and turn == KEYBOARD:
-                turn = _pressed(window.buttons, game.spec.actions)
+                turn = pressed(window.buttons, game.spec.actions)
             if isinstance(turn, int):
                 moment = Moment(
                     episode, game, 0, turn, player=KEYBOARD if driver == KEYBOARD else "script"
@@ -86,9 +87,3 @@ class Mix:
             score += game.step(moment.action)
             stack = next_stack(stack, game)
             yield moment._replace(score=score)
-
-
-def _pressed(buttons: set[str], actions: tuple[str, ...]) -> int:
-    """The action with the most of these buttons, and no other."""
-    needs = [set(re.findall(r"UP|DOWN|LEFT|RIGHT|FIRE|NOOP|\w+", a)) - {"NOOP"} for a in actions]
-    return max(range(len(actions)), key=lambda n: len(needs[n]) if needs[n] <= buttons else -1)

@@ -16,17 +16,22 @@ import torch
 from ..config import SCORED_EPISODES, Config, PlayConfig, UserError
 from ..envs import make_exact_game
 from ..envs.game import Pixels
+from ..envs.names import game_name
 from ..runtime.records import checkpoints
 from ..runtime.records.checkpoints import to_stderr
 from ..runtime.records.folder import CHECKPOINTS
+from ..runtime.settings.resolve import default_rules
 from ..runtime.settings.trust import require_allowed
 from ..system.files import free_name, output_path
 from ..system.video import write_video
 from .agent import Agent, Moment, summarise
+from .keyboard import record_route
 from .mixing import Mix
 
 if TYPE_CHECKING:
     from ..runtime.display.window import Window
+
+NOT_BY_KEYBOARD = ("record", "export", "route", "policy", "script", "json", "episodes", "noops")
 
 
 def play(options: PlayConfig) -> None:
@@ -34,7 +39,10 @@ def play(options: PlayConfig) -> None:
         output_path("record", options.record, (".gif", ".mp4"), options.overwrite)
     torch.set_num_threads(1)
     with _prints_to_stderr():
-        result = _play_mix(options) if options.policy or options.script else _play_one(options)
+        if options.game or options.save_route:
+            result = _play_by_keyboard(options)
+        else:
+            result = _play_mix(options) if options.policy or options.script else _play_one(options)
     if result:
         print(result)
 
@@ -88,6 +96,24 @@ def _play_mix(options: PlayConfig) -> str:
     return _report(f"{mix.first.config.game.game}, mixed", scores, options)
 
 
+def _play_by_keyboard(options: PlayConfig) -> str:
+    if others := [name for name in NOT_BY_KEYBOARD if getattr(options, name)]:
+        raise UserError(f"game and save_route are for playing by keyboard: leave out {others[0]}.")
+    name = options.save_route or free_name(Path("route.json"))
+    path = output_path("save_route", name, (".json",), options.overwrite)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(path.parent, os.W_OK):  # found out now, and not after the game
+        raise UserError(f"save_route: {path.parent} cannot be written to.")
+    if options.game:
+        rules = default_rules(game_name(options.game))
+    else:
+        rules = checkpoints.load(checkpoints.find(options.checkpoint))[0].game
+        require_allowed({"game": rules.game}, options.allow)
+    if not (window := _open_window(rules.game)):
+        raise UserError("Playing by keyboard needs a display, and there is none.")
+    return record_route(rules, window, path)
+
+
 def _report(title: str, scores: list[float], options: PlayConfig) -> str:
     if not scores:
         return ""
@@ -114,7 +140,7 @@ class Show:
         self._episodes, self._notes = options.episodes or 1, notes or []
         self._record = Path(options.record).expanduser() if options.record else None
         self._scores: list[float] = []
-        self.window = _open_window(config) if options.render else None
+        self.window = _open_window(config.game.game) if options.render else None
         if options.render and not self.window and not self._record:
             self._record = free_name(fallback)
             to_stderr("There is no display, so the game is recorded instead.")
@@ -162,7 +188,7 @@ class Show:
         window.show_play(moment.game.screen(), lines, bars, chosen, spec.rate)
 
 
-def _open_window(config: Config) -> "Window | None":
+def _open_window(game: str) -> "Window | None":
     from ..runtime.display.window import Window, has_display  # only rendering loads pygame
 
-    return Window(f"Joyride: {config.game.game}") if has_display() else None
+    return Window(f"Joyride: {game}") if has_display() else None

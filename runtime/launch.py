@@ -36,7 +36,7 @@ def _gather(given: dict[str, Any]) -> Values:
         settings = override(in_file, settings)
     if "game" in settings:
         settings["game"] = game_name(settings["game"])
-    for name in settings.keys() & {"model", "method"}:
+    for name in settings.keys() & {"model", "method", "profile"}:
         if not module_in(settings[name]):
             settings[name] = settings[name].strip().lower()
     return settings

@@ -18,6 +18,7 @@ ROOT = Path(__file__).parent.parent
 TINY = {"group_size": 2, "unroll": 8, "batch": 64, "minibatch": 32, "device": "cpu"}
 AWKWARD = ROOT / "tests" / "awkward.py"
 TOYS = ROOT / "tests" / "toys.py"
+VAULT = f"{ROOT}/examples/vault.py:Vault-v0"
 # As pyproject.toml has it for pytest's own process.
 os.environ["PYTHONWARNINGS"] = "error::DeprecationWarning,error::FutureWarning"
 NO_DISPLAY = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY")}

@@ -64,5 +64,33 @@ class Words(Lock):
     observation_space = spaces.Sequence(spaces.Discrete(3))
 
 
-for toy in (Recall, Lock, Aim, Switches, Words):
+class Dice(Lock):
+    """Its chance comes from a generator that no copy of it holds."""
+
+    def step(self, action):
+        return np.random.randint(self.LENGTH), 0, False, False, {}
+
+
+class Lamps(Lock):
+    """The lock as a picture."""
+
+    observation_space = spaces.Box(0, 255, (26, 26), np.uint8)
+
+    def _picture(self):
+        return np.tri(26, k=2 * self.place - 13, dtype=np.uint8) * 255
+
+    def reset(self, seed=None, options=None):
+        super().reset()
+        return self._picture(), {}
+
+    def step(self, action):
+        _, *rest = super().step(action)
+        return self._picture(), *rest
+
+
+def wordy(place):
+    return f"place {place}"
+
+
+for toy in (Recall, Lock, Aim, Switches, Words, Dice, Lamps):
     gym.register(f"{toy.__name__}-v0", toy)

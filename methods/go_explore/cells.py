@@ -1,17 +1,19 @@
 """Cells: which states count as the same. A new kind is a class with `Cells`' members."""
 
 import hashlib
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from ...envs.game import Pixels
 from ...system.compiled import compiled
 from .novelty import Buckets, NoveltyTable, scene_of, squares_of
+from .settings import SearchSettings
 from .trail import Tracker
 
 NOVEL = 1  # the bit of a pixel cell's area that says that it showed a new feature, its key less 1
+END = 2**62  # the key of the cell in which a game has ended with a gain. Nothing starts there
 COUNT_EVERY = 8  # steps: a feature is counted about once for each time that the player passes it
 
 
@@ -91,7 +93,8 @@ class PixelCells:
         return self._key(t.game.gray_screen())
 
     def _key(self, gray: Pixels) -> int:
-        return digest(_shrink(gray, self.height, self.width, self.depth).tobytes())
+        height, width = min(self.height, len(gray)), min(self.width, gray.shape[1])
+        return digest(_shrink(gray, height, width, self.depth).tobytes())
 
     def standing(self, t: Tracker, scene: int) -> tuple[float, int]:
         return t.score, scene
@@ -105,12 +108,36 @@ class PixelCells:
         )
         return Look(self._key(gray), scene, news)
 
-    def scaled(self, notches: int) -> "PixelCells":
+    def scaled(self, notches: int) -> Self:
         """Finer cells for positive `notches`, coarser for negative."""
         # Mostly by depth: more grays show a small player, more squares mostly show more enemies.
         factor = 1.25 ** int(notches / 3)
         width, height = (min(80, max(1, round(n * factor))) for n in (self.width, self.height))
-        return PixelCells(width, height, min(256, max(2, round(self.depth * 2 ** (notches / 2)))))
+        depth = min(256, max(2, round(self.depth * 2 ** (notches / 2))))
+        return replace(self, width=width, height=height, depth=depth)
+
+
+@dataclass(frozen=True)
+class ObservationCells(PixelCells):
+    """For a Gymnasium environment: its own cells or, for a picture that has none, pixel cells."""
+
+    margin = 0
+
+    def key(self, t: Tracker) -> int:
+        game: Any = t.game
+        return super().key(t) if (own := game.cell(self.depth)) is None else digest(own)
+
+    def standing(self, t: Tracker, scene: int) -> tuple[float, int]:
+        return t.points, scene  # by the score, a cost for each step would put the start first
+
+    def look(self, t: Tracker, novelty: NoveltyTable) -> Look:
+        return Look(self.key(t))
+
+
+def sized_cells(config: SearchSettings) -> PixelCells:
+    """Those that need no profile, at the size that the settings give."""
+    kind = ObservationCells if config.cells == "observation" else PixelCells
+    return kind(config.cell_width, config.cell_height, config.cell_depth)
 
 
 @compiled

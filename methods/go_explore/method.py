@@ -12,20 +12,22 @@ from torch import Tensor, nn
 from ...actors.buffers import Column, Unrolls
 from ...actors.tasks import Role
 from ...config import RULES, UserError, Values
-from ...envs.profiles import PROFILES, profile_for
+from ...envs.names import family
+from ...envs.profiles import NONE, PROFILES, profile_for
 from ...learner.batch import Steps
 from ...networks.actions import Choice
 from ...networks.policy import Outputs
 from ..base import Method, Phase, Run
 from ..ppo import PPO, PPOSettings
 from .role import SearchRole
+from .routes import given_route
 from .search.phase import Searching
 from .search.score_table import ScoreTable
 from .search.search import require_searchable
 from .settings import RouteSettings, SearchSettings
 
 HARD_GAMES = ("MontezumaRevenge", "Pitfall", "PrivateEye")
-CELLS = ("cells", "cell_width", "cell_height", "cell_depth")
+CELLS = ("cells", "cell_width", "cell_height", "cell_depth", "cell_function")
 POSITION_WEIGHT = 0.2  # of the loss that teaches the attention layer where the player is
 
 
@@ -41,16 +43,24 @@ class Search(Method):
 
     @classmethod
     def presets(cls, settings: Values, kinds: Collection[str]) -> Values:
-        has_profile = settings["game"] in PROFILES or "profile" in settings
-        return super().presets(settings, kinds) | {"cells": "ram" if has_profile else "pixels"}
+        profile = settings.get("profile") or PROFILES.get(settings["game"], NONE)
+        cells: Values = {"cells": "pixels" if profile == NONE else "ram"}
+        if "gym" in kinds:
+            cells = {"cells": "observation", "cell_width": 21, "cell_height": 21, "cell_depth": 16}
+        return super().presets(settings, kinds) | cells
 
     def check(self, ranks: int) -> None:
+        own = family(self.config.game.game) == "gym"
+        if own != (self.settings.cells == "observation"):
+            raise UserError("cells are observation for a Gymnasium environment, and for no other.")
+        if own and ranks > 1:  # they would have to unpickle each other's states
+            raise UserError("A Gymnasium environment can be searched on one rank only.")
         if self.settings.cells == "ram" and not profile_for(self.config.game):
             raise UserError(f"cells can be ram only with a profile, as for {', '.join(PROFILES)}.")
         require_searchable(self.config.game)
 
     def describe(self) -> list[str]:
-        search = f"searching {self.settings.cells} cells without sticky actions"
+        search = f"searching {self.settings.cells} cells with restored states and no sticky actions"
         return [search, *super().describe()]
 
     @cached_property
@@ -91,7 +101,15 @@ class GoExplore(Search, PPO):
 
     @classmethod
     def suits(cls, settings: Values) -> bool:
-        return settings["game"] in HARD_GAMES or "from_search" in settings
+        its_own = settings.keys() & {"from_search", "from_route", "cell_function"}
+        return settings["game"] in HARD_GAMES or bool(its_own)
+
+    def check(self, ranks: int) -> None:
+        super().check(ranks)
+        if self.settings.from_route and self.settings.from_search:
+            raise UserError("Give from_route or from_search, not both.")
+        if self.settings.from_route and not self.config.launch.resume:
+            given_route(self.config, self.spec)
 
     @classmethod
     def presets(cls, settings: Values, kinds: Collection[str]) -> Values:

@@ -2,9 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
-from ...envs.game import Game
+from ...config import Config, UserError
+from ...envs import make_exact_game
+from ...envs.game import Game, Spec
 from ...envs.profiles import Profile
+from ...envs.route_file import read_route
 from .trail import Tracker
 
 
@@ -44,3 +48,12 @@ def follow(game: Game, profile: Profile | None, actions: bytes) -> Iterator[Trac
             return
         tracker.note(game.advance(action))
         yield tracker
+
+
+def given_route(config: Config, spec: Spec) -> bytes:
+    """The actions of --from-route, if they score."""
+    path = Path(config.method["from_route"]).expanduser()
+    actions = read_route(path, config.game, len(spec.actions))
+    if not any(t.score > 0 for t in follow(make_exact_game(config.game), None, actions)):
+        raise UserError(f"The route in {path} never scores above 0, so it has nothing to teach.")
+    return actions

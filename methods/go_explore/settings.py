@@ -8,10 +8,12 @@ from ...config import setting
 
 @dataclass(frozen=True)
 class SearchSettings:
-    cells: Literal["auto", "ram", "pixels"] = setting("auto", "auto is ram if there is a profile")
+    cells: Literal["auto", "ram", "pixels", "observation"] = setting(
+        "auto", "auto is ram if there is a profile, and observation for Gymnasium"
+    )
     cell_width: int = setting(11, "columns of a pixel cell", 1, 80)
     cell_height: int = setting(8, "rows of a pixel cell", 1, 80)
-    cell_depth: int = setting(8, "gray levels of a pixel cell", 2, 256)
+    cell_depth: int = setting(8, "gray levels of a pixel cell, or levels of each number", 2, 256)
     refit: bool = setting(True, "re-fit pixel cells to the game as the search goes")
     rollout: int = setting(40, "steps without a new cell that end a rollout", 10, 1000)
     hold: float = setting(0.9, "chance of keeping the action for another step", 0, 0.999)
@@ -28,6 +30,7 @@ class SearchSettings:
 @dataclass(frozen=True)
 class RouteSettings:
     from_search: str | None = setting(None, "start from the search in this run or checkpoint")
+    from_route: str | None = setting(None, "teach this route.json, such as play.py --game saves")
     search_share: float = setting(0.2, "share of the budget for the first search", 0, 0.9)
     progress_pay: float = setting(0.05, "reward for coming one step nearer the route's end", 0, 10)
     failure_penalty: float = setting(1.2, "charge for failing in a well-learned stage", 0, 100)

@@ -40,6 +40,7 @@ class Window:
         self.open = True
         self.digit = 0  # the number key that was pressed during the last frame, or 0
         self.buttons: set[str] = set()  # of a joystick, as the keys that are held stand for
+        self.commands: set[str] = set()  # "pause" when P is typed, "rewind" while Backspace is held
 
     def show_games(self, screens: Pixels, more: Callable[[], list[tuple[str, Pixels]]]) -> None:
         """A grid of `more` captioned pictures, and of the screens [actors, games, H, W, 3]."""
@@ -90,6 +91,8 @@ class Window:
         self.digit = next((key - pygame.K_0 for key in typed if pygame.K_1 <= key <= pygame.K_9), 0)
         held = pygame.key.get_pressed()
         self.buttons = {b for key, b in BUTTONS if held[key] or key in typed}
+        rewinds = held[pygame.K_BACKSPACE] or pygame.K_BACKSPACE in typed
+        self.commands = {"rewind"} if rewinds else {"pause"} if pygame.K_p in typed else set()
         for event in events:
             escape = event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE
             if event.type == pygame.QUIT or escape:

@@ -26,7 +26,7 @@ LOADING_TIME = 5.0  # seconds for a group's games: an environment that is slow t
 # Settings of a game that mean something only to some families.
 ONLY_FOR = dict.fromkeys(("full_actions", "mode", "difficulty"), ("atari",)) | {
     "buttons": ("retro",),
-    "flatten": ("gym",),
+    **dict.fromkeys(("flatten", "cell_function"), ("gym",)),
     **dict.fromkeys(("sticky", "noops", "profile"), ("atari", "retro")),
 }
 
@@ -128,6 +128,11 @@ def _inherit(settings: Values, source: str, names: tuple[str, ...]) -> None:
         stored = flatten(config)
         require_same(settings, stored, names, str(path))
         settings |= {name: stored[name] for name in names if name in stored} | {source: str(path)}
+
+
+def default_rules(game: str) -> GameConfig:
+    """The game as a run with no other settings plays it."""
+    return build(PRESETS.get(family(game), {}) | {"game": game}).game
 
 
 def _check_game(game: GameConfig) -> None:

@@ -9,9 +9,11 @@ from pathlib import Path, PurePath
 from ...config import UserError, Values
 from ...envs.plugins import load_module, module_in
 
+NAME_CODE = ("game", "model", "profile", "cell_function", "method")
+
 
 def modules_in(settings: Values) -> list[str]:
-    names = [settings.get(name) or "" for name in ("game", "model", "profile", "method")]
+    names = [settings.get(name) or "" for name in NAME_CODE]
     return [module for name in [*names, *settings.get("reward", ())] if (module := module_in(name))]
 
 

@@ -61,7 +61,7 @@ def test_only_a_recurrent_network_solves_a_memory_task(memory, solved, tmp_path)
         ({"game": f"{TOYS}:Lok-v0"}, "Lok"),
         ({"game": "nowhere:Lock-v0"}, "no module nowhere"),
         pytest.param(
-            {"game": "CartPole-v1", "method": "search"},
+            {"game": "Pendulum-v1", "method": "search"},
             "cannot be searched",
             marks=pytest.mark.go_explore,
         ),

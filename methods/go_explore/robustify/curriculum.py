@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ....envs.game import Game
 from ....envs.profiles import Profile
+from ..cells import ObservationCells
 from ..routes import follow
 from .advice import Adviser
 from .experience import Experience
@@ -61,6 +62,7 @@ class Curriculum:
         self._experience, self._adviser = Experience(), Adviser(prior)
         self._bonuses: set[int] = set()  # stages that cannot be failed, but can be played better
         self._reached: set[int] = set()  # stages that have been in play
+        self._ending: int | None = None  # the stage in which the route has ended the game
         if stored:
             self._graph.add(stored["moves"].tolist())
             self.records = {stage: Record(**record) for stage, record in stored["records"].items()}
@@ -68,14 +70,14 @@ class Curriculum:
 
     def set_route(self, game: Game, profile: Profile | None, actions: bytes) -> Course:
         """`game` is newly made, with no sticky actions."""
-        if self._locator.pixels:
+        if (cells := self._locator.pixels) and not isinstance(cells, ObservationCells):
             self._locator = with_ram_bytes(self._locator, game, actions)
         self.actions, self.names, self.stages = actions, {}, []
         snapshots: dict[int, list[Snapshot]] = {}
         loot: dict[int, int] = {}
-        stops = []
+        stops, points = [], 0.0
         for tracker in follow(game, profile, actions):
-            waypoint = self._locator.locate(tracker)
+            waypoint, before, points = self._locator.locate(tracker), points, tracker.points
             if not waypoint or waypoint.stage in self._locator.fleeting:
                 continue
             stage = waypoint.stage
@@ -92,6 +94,7 @@ class Curriculum:
             if not kept or tracker.steps - kept[-1].trail.steps >= SNAPSHOT_EVERY:
                 kept.append(Snapshot.of(tracker))
         self._learn(Counter(Result.of(a, actions[a.step], b) for a, b in pairwise(stops)))
+        self._ending = stage if game.ended() and tracker.points > before else None
         self._goal = stops[-1].waypoint.node
         self._graph.add([(self._goal, self._goal, 1)])
         self.score, self.worth = tracker.score, tracker.worth
@@ -115,7 +118,7 @@ class Curriculum:
         self._reached.update(self.stages[: self.mastered() + AHEAD])
         weights = [
             min(MOST_WEIGHT, LEAST_WEIGHT + 1 - share + BONUS_WEIGHT * (stage in self._bonuses))
-            * (stage in self._reached)
+            * (stage in self._reached and stage != self._ending)
             for stage, share in zip(self.stages, self.passes(), strict=True)
         ]
         advice = self._adviser.advise(self._experience, nodes, distances)

@@ -96,7 +96,7 @@ class Guide:
 
     def pick(self, rng: random.Random) -> tuple[Snapshot | None, bool]:
         """A start (None for the game's own), and whether it makes a fair test of its stage."""
-        if not self._weights:
+        if not any(self._weights):
             return None, True
         (stage,) = rng.choices(list(self.order), self._weights)
         (kind,) = rng.choices(list(SHARES), list(SHARES.values()))

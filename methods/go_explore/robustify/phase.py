@@ -9,6 +9,7 @@ from ....envs import make_exact_game
 from ....envs.game import Pixels
 from ....predictor.weights import Published
 from ...base import Phase, Run
+from ..routes import given_route
 from ..search.phase import Searching, to_arrays, to_tensors
 from ..search.score_table import ScoreTable
 from ..settings import RouteSettings, SearchSettings
@@ -29,11 +30,14 @@ class SearchAndRobustify(Searching):
         self._learning, self._training = learning, False
         settings = self._settings = run.config.section(RouteSettings)
         stored, search = to_arrays(run.resumed.get("curriculum")), run.resumed.get("search")
-        self._search_until = 0 if settings.from_search else settings.search_share
+        given = settings.from_search or settings.from_route
+        self._search_until = 0 if given else settings.search_share
         if settings.from_search and not search:  # whose steps do not count against this budget
             search = run.read_checkpoint(settings.from_search)["search"]
             search |= {"steps": 0, "iterations": 0, "history": []}
         super().__init__(run, table, search, for_policy=True)
+        if settings.from_route and not run.resumed:
+            self.search.offer(given_route(run.config, run.spec))
         # Steps of training, or their equal in search, and their seconds. A probe starts them off.
         self._timed = [10 * TRAINING_SHARE * _emulator_speed(run), 10.0]
         prior = action_prior(run.spec, self.search.profile)
@@ -195,6 +199,15 @@ class SearchAndRobustify(Searching):
         parts = super().state() | self._learning.state()
         return parts | {"curriculum": to_tensors(self._curriculum.state())}
 
+    def _shown_route(self) -> tuple[str, bytes]:
+        taught = self._curriculum.actions
+        return ("the route being taught", taught) if taught else super()._shown_route()
+
+    def finish(self) -> None:
+        super().finish()
+        if self.search.best.score <= 0:
+            self._run.say("No route has scored above 0 yet, so the policy has learned nothing.")
+
     def summary(self) -> dict[str, Any]:
         route = {"stages": len(self._curriculum.stages), "mastered": self._curriculum.mastered()}
         return super().summary() | self._learning.summary() | {"route": route}
@@ -205,4 +218,6 @@ def _emulator_speed(run: Run) -> float:
     game, began = make_exact_game(run.config.game), time.thread_time()
     for step in range(300):
         game.advance(step // 8 % len(game.spec.actions))
+        if game.ended():
+            game.reset()
     return 300 / (time.thread_time() - began) * run.most_actors * run.group.size

@@ -85,13 +85,13 @@ def place_bytes(game: Game, actions: bytes) -> tuple[int, ...]:
 
 def _parting(game: Game, state: bytes, action: str, opposite: str) -> NDArray[np.int8]:
     """For each byte, 1 or -1 if holding the two actions draws it steadily apart, else 0."""
-    gaps = _held(game, state, action) - _held(game, state, opposite)
+    gaps = held(game, state, action) - held(game, state, opposite)
     growth = np.diff(gaps, axis=0).view(np.int8)
     signs = np.sign(growth) * (abs(growth) <= FASTEST)
     return signs[0] * (signs == signs[0]).all(0)
 
 
-def _held(game: Game, state: bytes, action: str) -> NDArray[np.uint8]:
+def held(game: Game, state: bytes, action: str) -> NDArray[np.uint8]:
     """The RAM after each step."""
     game.restore(state)
     rams = []

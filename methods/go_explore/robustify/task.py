@@ -53,7 +53,8 @@ class RouteTask(Task):
         self.temperature = self._play_temperature if self._fair else 1.0
         if snapshot:
             snapshot.resume(self._tracker)
-            self._play(NOOP)  # a state does not hold its screen
+            if not self.game.restores_frame:
+                self._play(NOOP)
         else:
             self.game.reset()
             self._tracker.begin(Trail())
@@ -105,7 +106,9 @@ class RouteTask(Task):
         if tracker.points > before:
             self._gains.append(points)
         self._note_extras(was_in_air and locator.in_air(tracker), advice, place)
-        if locator.dead(tracker):
+        if locator.dead(tracker) and not self._won():
+            if self.game.ended() and self.game.timed_out():  # no fault of this action
+                return _pay_for(points), True, True
             return -self._fail("died"), True, False
         pay, scored = _pay_for(points), bool(self._gains)
         if waypoint := self._locate():
@@ -117,7 +120,13 @@ class RouteTask(Task):
                 self._conclude("passed")
                 return pay + POINT_PAY, True, False
         cut = self._stalls() or (waypoint is not None and self._long_enough(stage))
-        return pay, cut, cut
+        return pay, cut or self.game.ended(), cut
+
+    def _won(self) -> bool:
+        """Whether it is the route's last points that have ended the game."""
+        tracker, locator = self._tracker, self._guide.locator
+        here = self._gains and not locator.dying(tracker) and locator.locate(tracker)
+        return bool(here and self._guide.is_last(here.stage))
 
     def _finished(self) -> bool:
         """Whether the route's last points are won. In a bonus room they keep coming."""

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ....envs.game import Spec
 from ....envs.profiles import Profile
-from ..cells import PixelCells, digest
+from ..cells import PixelCells, digest, sized_cells
 from ..settings import SearchSettings
 from ..trail import Tracker, Trail
 
@@ -58,6 +58,7 @@ class Snapshot(NamedTuple):
 
     def resume(self, tracker: Tracker) -> None:
         tracker.game.restore(self.state)
+        tracker.game.reseed()
         tracker.begin(self.trail)
 
 
@@ -135,5 +136,4 @@ def action_prior(spec: Spec, profile: Profile | None) -> NDArray[np.float32]:
 
 
 def make_locator(config: SearchSettings) -> Locator:
-    pixels = PixelCells(config.cell_width, config.cell_height, config.cell_depth)
-    return Locator(pixels if config.cells == "pixels" else None)
+    return Locator(None if config.cells == "ram" else sized_cells(config))

@@ -5,6 +5,7 @@ import math
 from collections import deque
 from collections.abc import Iterable
 
+from ..cells import END
 from ..routes import Route
 from .cell import Cell
 from .rollouts import Rollout, Visit
@@ -89,8 +90,9 @@ class Archive:
     def _keep(self, cell: Cell) -> None:
         self.cells[cell.key] = cell
         self._score_table.set(cell.key, priority(cell.trail))
-        self._selection.enter(cell)
-        self._furthest = max(self._furthest, cell.progress)
+        if cell.key != END:
+            self._selection.enter(cell)
+            self._furthest = max(self._furthest, cell.progress)
         if cell.place:
             self.rooms.add(cell.place[:2])
         if priority(cell.trail) > priority(self.best.trail):

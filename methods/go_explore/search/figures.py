@@ -1,14 +1,17 @@
 """The pictures that a search leaves: its progress, and a map of the rooms."""
 
 import itertools
+import math
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
+from ....envs.profiles import Profile
 from ....system.files import replacing
-from ..trail import Place
+from ..trail import LEAP, Place, Tracker
 from .cell import Cell
 from .search import Search
 
@@ -30,20 +33,24 @@ def draw_progress(path: Path, game: str, history: list[list[float]]) -> None:
         figure.savefig(file, format="png")
 
 
-def draw_map(path: Path, search: Search) -> None:
-    """The levels one under another: a dot for each cell's place, and a line for the best route."""
-    assert search.profile
+def draw_map(
+    path: Path, search: Search, profile: Profile, route: Iterable[Tracker], name: str
+) -> None:
+    """The levels one under another: a dot for each cell's place, and a line for the route."""
     places: set[Place] = set()
     examples: dict[tuple[int, int], Cell] = {}
     for cell in search.archive.cells.values():
-        if cell.place:
-            places.add(cell.place._replace(items=0))
-            known = examples.setdefault(cell.place[:2], cell)
+        if place := cell.place or Tracker(search.game_at(cell), profile).place():
+            places.add(place._replace(items=0))
+            known = examples.setdefault(place[:2], cell)
             if cell.trail.score > known.trail.score:
-                examples[cell.place[:2]] = cell
+                examples[place[:2]] = cell
     if not examples:
         return
-    corners, captions, size = _lay_out({key: search.profile.map_square(key[1]) for key in examples})
+    # Nothing is known of how found rooms adjoin, so they stand in the order of their numbers.
+    order = {key: n for n, key in enumerate(sorted(examples))}
+    squares = {key: profile.map_square(key[1] if search.profile else order[key]) for key in order}
+    corners, captions, size = _lay_out(squares)
     canvas = Image.new("RGB", size, "#14161c")
     for key, cell in examples.items():
         picture = Image.fromarray(search.picture(cell))
@@ -56,13 +63,14 @@ def draw_map(path: Path, search: Search) -> None:
     pen = ImageDraw.Draw(canvas)
     for place in places:
         pen.circle(point(place), 1.5, CELL_COLOUR)
-    for a, b in itertools.pairwise(search.best.places):
-        if a[:2] == b[:2] and a[:2] in corners:
+    for a, b in itertools.pairwise(filter(None, map(Tracker.place, route))):
+        if a[:2] == b[:2] and a[:2] in corners and math.dist(a[3:], b[3:]) < LEAP:
             pen.line([point(a), point(b)], ROUTE_COLOUR, 2)
+    for (_, room), (left, top) in corners.items():
+        pen.text((left + 4, top + 2), str(room), font_size=16, stroke_width=2, stroke_fill="black")
     for level, top in captions.items():
-        pen.text(
-            (6, top + 3), f"Level {level + 1}: cells in blue, best route in yellow", font_size=15
-        )
+        start = f"Level {level + 1}: cells" if search.profile else "Cells"
+        pen.text((6, top + 3), f"{start} in blue, {name} in yellow", font_size=15)
     with replacing(path) as file:
         canvas.save(file, "PNG", compress_level=3)
 

@@ -1,8 +1,7 @@
 """The search as a phase: keeps the actors supplied with rollouts, and reports what they find."""
 
-import json
 from collections import deque
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,20 +9,22 @@ import torch
 
 from ....actors.handles import ActorHandle
 from ....actors.pool import Joined
-from ....config import RULES, UserError
+from ....envs import make_exact_game
 from ....envs.game import Pixels
-from ....system.files import read_text, write_text
+from ....envs.profiles import Profile
+from ....envs.route_file import read_route, write_route
 from ....system.text import short
 from ...base import Phase, Run, State
 from ..cells import PixelCells
 from ..role import Explored
+from ..routes import follow
 from ..settings import SearchSettings
 from .cell import Cell
 from .score_table import ScoreTable
 from .search import Search
 
 JOBS_AHEAD = 2  # for each actor, so that it never waits for the next
-ROUTE_VERSION = 1
+FIRST_ROOMS = 1500  # steps of a route that are enough to find its rooms by
 
 
 def to_tensors(tree: Any) -> Any:
@@ -45,10 +46,11 @@ class Searching(Phase):
         run.actors.grow(run.most_actors)
         seed, settings = config.run.seed + 2**32 * run.group.rank, config.section(SearchSettings)
         self.search = Search(config.game, settings, table, seed, to_arrays(stored), for_policy)
+        self._cells = settings.cells
         if self.search.rebuilt:
             run.say("The archive is of another emulator or ROM, and was rebuilt from its actions.")
         if (path := run.folder / "route.json").exists():  # it can be newer than the checkpoint
-            self.search.offer(_read_route(path))
+            self.search.offer(read_route(path, config.game, len(run.spec.actions)))
         self._history: list[list[float]] = stored.get("history", []) if stored else []
         self._jobs: dict[ActorHandle, deque[list[Cell]]] = {}
         self._running = False
@@ -127,15 +129,10 @@ class Searching(Phase):
         stored = self._stored
         if stored.get("steps") != self.search.steps:
             stored = to_tensors(self.search.state())
-            self._write_route()
+            best, path = self.search.best, self._run.folder / "route.json"
+            write_route(path, self._run.config.game, best.score, best.actions)
         self._stored = {} if self._running else stored
         return {"search": stored | {"history": self._history}}
-
-    def _write_route(self) -> None:
-        game, best = self._run.config.game, self.search.best
-        rules = {name: getattr(game, name) for name in RULES}
-        route = {"version": ROUTE_VERSION, **rules, "score": best.score, "actions": [*best.actions]}
-        write_text(self._run.folder / "route.json", json.dumps(route))
 
     def summary(self) -> dict[str, Any]:
         more = {"levels_finished": self.search.best.levels, "capped_rollouts": self.search.capped}
@@ -147,12 +144,20 @@ class Searching(Phase):
         folder = self._run.folder
         Searching.measure(self, 0)
         draw_progress(folder / "search.png", self._run.config.game.game, self._history)
-        if self.search.archive.rooms:
-            draw_map(folder / "map.png", self.search)
+        name, actions = self._shown_route()
+        if profile := self.search.profile or self._found_profile(actions[:FIRST_ROOMS]):
+            route = follow(make_exact_game(self._run.config.game), profile, actions)
+            draw_map(folder / "map.png", self.search, profile, route, name)
 
+    def _shown_route(self) -> tuple[str, bytes]:
+        return "best route", self.search.best.actions
 
-def _read_route(path: Path) -> bytes:
-    try:
-        return bytes(json.loads(read_text(path))["actions"])
-    except (ValueError, LookupError, TypeError) as error:
-        raise UserError(f"{path} is not a route, and a search would replace it.") from error
+    def _found_profile(self, actions: bytes) -> Profile | None:
+        """None unless the route shows a byte of RAM that numbers the rooms."""
+        from ..robustify.found_profile import FoundProfile  # as does SciPy
+        from ..robustify.ram_bytes import place_bytes, room_byte
+
+        game = partial(make_exact_game, self._run.config.game)
+        if self._cells != "pixels" or (room := room_byte(follow(game(), None, actions))) is None:
+            return None
+        return FoundProfile(room, place_bytes(game(), actions), game(), actions)

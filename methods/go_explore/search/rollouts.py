@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ....envs.game import Game
 from ....envs.profiles import Profile
-from ..cells import NOVEL, Cells
+from ..cells import END, NOVEL, Cells
 from ..novelty import Buckets
 from ..settings import SearchSettings
 from ..trail import Place, Tracker, Trail
@@ -82,7 +82,7 @@ class Explorer:
             if rng.random() >= self._config.hold:
                 action = rng.randrange(choices)
             actions.append(action)
-            tracker.note(game.advance(action))
+            tracker.note(reward := game.advance(action))
             died = cells.dying(tracker) or game.ended()
             if died or tracker.farming:
                 break
@@ -100,12 +100,14 @@ class Explorer:
                 visits.append((visit_here(key, scene, tracker, cells, codec), news))
             if better and best == -math.inf:
                 length = min(len(actions) + patience, LONGEST * patience)
+        won = game.ended() and reward > 0 and not cells.dying(tracker)
+        ending = [visit_here(END, 0, tracker, cells, codec)] if won else []
         self._probes = 0
         alive = [
             self._with_news(visit, news, codec, rng) if len(news) else visit
             for visit, news in visits
             if visit.trail.steps + cells.margin <= tracker.steps
-        ]
+        ] + ending
         return Rollout(
             bytes(actions), set(scores), alive, died, tracker.farming, self._probes, tuple(scenes)
         )

@@ -1,15 +1,17 @@
 """The main process's half of the search: hands out rollouts and takes in what they found."""
 
 import random
+from contextlib import ExitStack, closing
 from typing import Any
 
 import numpy as np
 
 from ....config import GameConfig, UserError
-from ....envs import make_exact_game
-from ....envs.game import Pixels
+from ....envs import blaming, make_exact_game
+from ....envs.game import Game, Pixels
+from ....envs.names import family
 from ....envs.profiles import profile_for
-from ..cells import Cells, PixelCells, RamCells
+from ..cells import END, Cells, RamCells, sized_cells
 from ..novelty import NoveltyTable
 from ..routes import Route, follow
 from ..settings import SearchSettings
@@ -30,11 +32,20 @@ VERIFY_SHARE = 40  # steps searched for each one replayed
 
 
 def require_searchable(rules: GameConfig) -> None:
-    if not restores_exactly(make_exact_game(rules), make_exact_game(rules)):
-        raise UserError(
-            f"{rules.game} cannot be searched: the emulator does not restore its states exactly, "
-            "so a route that was found would not replay. Use --method ppo."
-        )
+    own = family(rules.game) == "gym"
+    cause = "the emulator does not restore its states exactly, so a route would not replay. "
+    advice = "Use --method ppo."
+    if own:
+        cause = "it does not play the same from a saved state, or from the same seed. "
+        advice = "Give it get_state() and set_state(), and draw all chance from self.np_random."
+    with blaming(f"{rules.game} cannot be searched: it"), ExitStack() as stack:
+        games: list[Any] = [stack.enter_context(closing(make_exact_game(rules))) for _ in range(2)]
+        if games[0].spec.continuous or len(games[0].spec.actions) > 256:
+            raise UserError(f"{rules.game} cannot be searched: that takes up to 256 fixed actions.")
+        if own:
+            games[0].cell(2)
+        if games[0].ram() != games[1].ram() or not restores_exactly(*games):
+            raise UserError(f"{rules.game} cannot be searched: {cause}{advice}")
 
 
 class Search:
@@ -58,8 +69,7 @@ class Search:
         self.capped: int = counters.get("capped", 0)
         self.rebuilt = False
         self._untold = [0, 0]  # steps and iterations that other ranks have not heard of
-        first_size = PixelCells(config.cell_width, config.cell_height, config.cell_depth)
-        self._refit = Refit(first_size, counters.get("notches", 0))
+        self._refit = Refit(sized_cells(config), counters.get("notches", 0))
         self._rng = random.Random(f"{seed} {self.steps}")
         root = self._root(score_table.novelty)  # so numba compiles here, and not in every actor
         cells = self._load(counters) if "cells" in counters else [root]
@@ -76,6 +86,7 @@ class Search:
         for tracker in follow(make_exact_game(self._rules), self.profile, self.best.actions):
             route = Route(route, self.best.actions[tracker.steps - 1 : tracker.steps])
             key, scene, _ = self.cells.look(tracker, novelty)
+            key = END if tracker.game.ended() else key
             if key is not None and not self.cells.dying(tracker):
                 self.archive.adopt(visit_here(key, scene, tracker, self.cells, self._codec), route)
 
@@ -97,10 +108,11 @@ class Search:
         if stored["version"] > VERSION:
             raise UserError(f"The archive is from a newer Joyride (format {stored['version']}).")
         cells = load_cells(stored["cells"])
-        same_start = stored["first_state"].tobytes() == self._codec.first
-        if same_start and stored["fingerprint"] == self._game.fingerprint:
-            return cells
-        self.rebuilt = True
+        if fingerprint := self._game.fingerprint:  # with none, no states were stored
+            same_start = stored["first_state"].tobytes() == self._codec.first
+            self.rebuilt = not (same_start and stored["fingerprint"] == fingerprint)
+            if not self.rebuilt:
+                return cells
         return rebuild_states(cells, self._game, self.profile, self._codec)
 
     def job(self) -> tuple[list[Cell], Job]:
@@ -152,17 +164,23 @@ class Search:
 
         return max(self.archive.cells.values(), key=gain)
 
-    def picture(self, cell: Cell) -> Pixels:
+    def game_at(self, cell: Cell) -> Game:
+        """Valid until the next call."""
         self._game.restore(self._codec.unpack(cell.state))
-        self._game.advance(0)
+        return self._game
+
+    def picture(self, cell: Cell) -> Pixels:
+        if not self.game_at(cell).restores_frame:
+            self._game.advance(0)
         return self._game.screen()
 
     def state(self) -> dict[str, Any]:
+        with_states = bool(self._game.fingerprint)
         return {
             "version": VERSION,
             "fingerprint": self._game.fingerprint,
-            "first_state": np.frombuffer(bytearray(self._codec.first), np.uint8),
-            "cells": store_cells(list(self.archive.cells.values())),
+            "first_state": np.frombuffer(bytearray(self._codec.first * with_states), np.uint8),
+            "cells": store_cells(list(self.archive.cells.values()), with_states),
             "route": list(self.verify().actions),
             "steps": self.steps,
             "iterations": self.iterations,

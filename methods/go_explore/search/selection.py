@@ -181,5 +181,5 @@ class PixelFrontier(Selection):
 
 
 def make_selection(config: SearchSettings, rng: random.Random, novelty: NoveltyTable) -> Selection:
-    frontier = PixelFrontier if config.cells == "pixels" else RamFrontier
+    frontier = RamFrontier if config.cells == "ram" else PixelFrontier
     return (Counts if config.selection == "counts" else frontier)(config, rng, novelty)

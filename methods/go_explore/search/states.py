@@ -2,6 +2,7 @@
 
 import random
 from compression import zstd
+from itertools import takewhile
 
 from ....envs.game import Game
 
@@ -25,7 +26,8 @@ def restores_exactly(game: Game, other: Game, legs: int = 30, steps: int = 25) -
     """Whether states saved along one game of `game` continue the same way in `other`."""
 
     def play(player: Game, actions: list[int]) -> list[tuple[float, bool, bytes]]:
-        return [(player.advance(a), player.ended(), bytes(player.ram())) for a in actions]
+        going = takewhile(lambda _: not player.ended(), actions)
+        return [(player.advance(a), player.ended(), bytes(player.ram())) for a in going]
 
     rng = random.Random(0)
     record = []

@@ -15,7 +15,7 @@ from .states import StateCodec
 NOWHERE = Place(-1, 0, 0, 0, 0)
 
 
-def store_cells(cells: list[Cell]) -> dict[str, Any]:
+def store_cells(cells: list[Cell], with_states: bool = True) -> dict[str, Any]:
     routes = number_routes(cell.route for cell in cells)
     finds = {mask: n for n, mask in enumerate({cell.trail.finds for cell in cells})}
     links = [(c.key, routes[c.route], c.area, finds[c.trail.finds]) for c in cells]
@@ -24,7 +24,7 @@ def store_cells(cells: list[Cell]) -> dict[str, Any]:
         "counts": np.array([(c.seen, c.chosen, c.fruitless) for c in cells], np.int64),
         "trails": np.array([(*c.trail[:4], c.progress, c.trail.worth) for c in cells], np.float64),
         "places": np.array([cell.place or NOWHERE for cell in cells], np.int64),
-        "states": _join([cell.state for cell in cells]),
+        "states": _join([cell.state * with_states for cell in cells]),
         "parents": np.array([routes[r.parent] if r.parent else -1 for r in routes], np.int64),
         "chunks": _join([route.chunk for route in routes]),
         "finds": [hex(mask) for mask in finds],  # a mask can be wider than 64 bits

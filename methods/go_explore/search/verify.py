@@ -6,7 +6,6 @@ from typing import NamedTuple
 from ....envs.game import Game
 from ....envs.profiles import Profile
 from ..routes import Route, follow
-from ..trail import Place
 
 
 class Replay(NamedTuple):
@@ -15,7 +14,6 @@ class Replay(NamedTuple):
     actions: bytes = b""
     score: float = 0.0
     levels: int = 0
-    places: tuple[Place, ...] = ()
 
 
 class Verifier:
@@ -46,12 +44,10 @@ class Verifier:
         return True
 
     def _replay(self, actions: bytes) -> Iterator[bool]:
-        peak, places = (0.0, 0, 0, 0), []
+        peak = 0.0, 0, 0
         for tracker in follow(self._new_game(), self._profile, actions):
-            if place := tracker.place():
-                places.append(place)
-            peak = max(peak, (tracker.score, tracker.steps, tracker.level, len(places)))
+            peak = max(peak, (tracker.score, tracker.steps, tracker.level))
             yield True
-        score, steps, levels, visited = peak
+        score, steps, levels = peak
         if score >= self.best.score:
-            self.best = Replay(actions[:steps], score, levels, tuple(places[:visited]))
+            self.best = Replay(actions[:steps], score, levels)

@@ -8,7 +8,7 @@ import torch
 
 import joyride
 from joyride.actors.group import sample
-from joyride.envs.game import Spec
+from joyride.envs.game import Game, Spec
 from joyride.envs.profiles import PROFILES, Profile
 from joyride.learner.batch import Steps
 from joyride.networks.actions import Choice
@@ -25,7 +25,7 @@ PLAN = [
 MOVES = {"NOOP": (0, 0), "UP": (0, -1), "DOWN": (0, 1), "LEFT": (-1, 0), "RIGHT": (1, 0)}
 
 
-class Maze:
+class Maze(Game):
     """Pays only at the goal, 28 steps away. A step into a wall ends the game."""
 
     def __init__(self, config, seed):
