@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from joyride.playback.agent import Agent
 
-__version__ = "0.7.0"
+__version__ = "0.8.0"
 # Makes the folders beside this file its submodules, so a checkout works with no install.
 __path__ = [os.path.dirname(os.path.realpath(__file__))]
 

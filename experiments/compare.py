@@ -34,6 +34,7 @@ Curve = tuple[NDArray[Any], NDArray[Any]]
 class Run(NamedTuple):
     settings: Values  # also its code, version and ranks, and what a resume changed
     standard: bool  # whether all its games were whole, under the standard protocol
+    aids: list[str]  # that its training used, such as restored states
     total_steps: float
     total_seconds: float
     seconds: NDArray[Any]  # at the end of each game
@@ -64,6 +65,9 @@ def compare(runs: list[str], plot: str | None, overwrite: bool) -> None:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in [table[0], ["-" * width for width in widths], *table[1:]]:
         print(f"| {' | '.join(c.ljust(w) for c, w in zip(row, widths, strict=True))} |")
+    used = ((run.settings["method"], run.aids) for played in games.values() for run in played)
+    for line in dict.fromkeys(f"{name} used {', '.join(aids)}." for name, aids in used if aids):
+        print(f"\nTraining with {line}")
     print(f"\nPlotted in {target}")
 
 
@@ -116,7 +120,7 @@ def _read(folder: Path) -> Run | None:
     settings["version"] = summary.get("versions", {}).get("joyride")
     settings["ranks"] = summary.get("hardware", {}).get("ranks", 1)
     totals = max(steps[-1], summary.get("steps", 0)), max(seconds[-1], summary.get("seconds", 0))
-    return Run(settings, standard, *totals, seconds, steps, means)
+    return Run(settings, standard, summary.get("aids", []), *totals, seconds, steps, means)
 
 
 def _differences(runs: list[Run]) -> set[str]:

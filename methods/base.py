@@ -182,6 +182,10 @@ class Method(Objective):
         """For the line with which a run announces itself."""
         return [f"{self.config.learner.model} network"] * self.learns
 
+    def aids(self) -> list[str]:
+        """What training uses that a player does not have. Reports of a score name it."""
+        return []
+
     def counts(self) -> dict[str, int]:
         """For the status line and summary.json."""
         return {}

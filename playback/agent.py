@@ -71,7 +71,7 @@ class Agent:
     def __init__(self, config: Config, state: State, allow: Iterable[str] = ()) -> None:
         in_float32 = replace(config, run=replace(config.run, precision="float32"))
         method = load_method(in_float32, allow, "game", "model", "method")
-        self.config, self.spec = config, method.spec
+        self.config, self.spec, self.aids = config, method.spec, method.aids()
         self._game = try_game(config.game)  # for the form of its observations and actions
         network = as_network(method.network(), self.spec, len(method.streams()))
         self._policy = network.requires_grad_(False).eval()

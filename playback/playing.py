@@ -77,6 +77,8 @@ def _play_one(options: PlayConfig) -> str:
         agent.export(options.export, options.greedy, options.overwrite)
         to_stderr(f"Exported it to {options.export}")
         return ""
+    if agent.aids:
+        to_stderr(f"Its training used {', '.join(agent.aids)}.")
     rules = agent.rules(options.noops, options.max_frames)
     seed, greedy = options.seed, options.greedy
     if options.render or options.record:

@@ -31,6 +31,11 @@ CELLS = ("cells", "cell_width", "cell_height", "cell_depth", "cell_function")
 POSITION_WEIGHT = 0.2  # of the loss that teaches the attention layer where the player is
 
 
+def _has_profile(game: str, named: str | None) -> bool:
+    """Found without importing it, for which playing has no leave."""
+    return named != NONE if named else game in PROFILES
+
+
 class Search(Method):
     """Finds a high-scoring route, and trains no network."""
 
@@ -43,8 +48,8 @@ class Search(Method):
 
     @classmethod
     def presets(cls, settings: Values, kinds: Collection[str]) -> Values:
-        profile = settings.get("profile") or PROFILES.get(settings["game"], NONE)
-        cells: Values = {"cells": "pixels" if profile == NONE else "ram"}
+        has_profile = _has_profile(settings["game"], settings.get("profile"))
+        cells: Values = {"cells": "ram" if has_profile else "pixels"}
         if "gym" in kinds:
             cells = {"cells": "observation", "cell_width": 21, "cell_height": 21, "cell_depth": 16}
         return super().presets(settings, kinds) | cells
@@ -58,6 +63,17 @@ class Search(Method):
         if self.settings.cells == "ram" and not profile_for(self.config.game):
             raise UserError(f"cells can be ram only with a profile, as for {', '.join(PROFILES)}.")
         require_searchable(self.config.game)
+
+    def aids(self) -> list[str]:
+        game = self.config.game
+        used = {
+            "restored states": True,
+            "RAM": family(game.game) != "gym" and (self.learns or self.settings.cells == "ram"),
+            "a profile": _has_profile(game.game, game.profile),
+            "a cell function": game.cell_function,
+            "a given route": self.config.method.get("from_route"),
+        }
+        return [name for name, is_used in used.items() if is_used]
 
     def describe(self) -> list[str]:
         search = f"searching {self.settings.cells} cells with restored states and no sticky actions"

@@ -44,6 +44,7 @@ LEARNING_CHARTS = {
 class Recorder:
     def __init__(self, run: Run, method: Method, phase: Phase, display: Display) -> None:
         self._run, self._phase, self._display, self._cut = run, phase, display, method.cuts_games
+        self._aids = method.aids()
         self._budget, periods, state = run.budget, run.config.run, run.resumed
         self._episodes = EpisodeLog(run.folder / EPISODES, state, run.say)
         write_toml(run.folder / CONFIG, run.config)
@@ -154,6 +155,7 @@ class Recorder:
             "episodes": self._episodes.count,
             "score": self._episodes.score(),
             "cut_games": self._cut,
+            "aids": self._aids,
             **self._phase.summary(),
             "folder": "/".join(self._run.folder.resolve().parts[-2:]),
             "code": self._code,

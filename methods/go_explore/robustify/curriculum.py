@@ -58,7 +58,7 @@ class Curriculum:
         self.stages: list[int] = []  # the route's, in order, without its detours
         self.names: dict[int, str] = {}
         self.records: dict[int, Record] = {}
-        self._locator, self._graph = locator, Graph()
+        self.locator, self._graph = locator, Graph()
         self._experience, self._adviser = Experience(), Adviser(prior)
         self._bonuses: set[int] = set()  # stages that cannot be failed, but can be played better
         self._reached: set[int] = set()  # stages that have been in play
@@ -70,22 +70,22 @@ class Curriculum:
 
     def set_route(self, game: Game, profile: Profile | None, actions: bytes) -> Course:
         """`game` is newly made, with no sticky actions."""
-        if (cells := self._locator.pixels) and not isinstance(cells, ObservationCells):
-            self._locator = with_ram_bytes(self._locator, game, actions)
+        if (cells := self.locator.pixels) and not isinstance(cells, ObservationCells):
+            self.locator = with_ram_bytes(self.locator, game, actions)
         self.actions, self.names, self.stages = actions, {}, []
         snapshots: dict[int, list[Snapshot]] = {}
         loot: dict[int, int] = {}
         stops, points = [], 0.0
         for tracker in follow(game, profile, actions):
-            waypoint, before, points = self._locator.locate(tracker), points, tracker.points
-            if not waypoint or waypoint.stage in self._locator.fleeting:
+            waypoint, before, points = self.locator.locate(tracker), points, tracker.points
+            if not waypoint or waypoint.stage in self.locator.fleeting:
                 continue
             stage = waypoint.stage
             stops.append(Stop(waypoint, tracker.steps))
             if stage in self.stages:
                 del self.stages[self.stages.index(stage) :]
             self.stages.append(stage)
-            self.names.setdefault(stage, self._locator.describe(tracker))
+            self.names.setdefault(stage, self.locator.describe(tracker))
             self.records.setdefault(stage, Record())
             loot.setdefault(stage, tracker.loot())
             if tracker.bonus_steps:
@@ -98,7 +98,7 @@ class Curriculum:
         self._goal = stops[-1].waypoint.node
         self._graph.add([(self._goal, self._goal, 1)])
         self.score, self.worth = tracker.score, tracker.worth
-        return Course(snapshots, loot, self._locator)
+        return Course(snapshots, loot, self.locator)
 
     def _learn(self, results: Counter[Result]) -> None:
         new = self._experience.add(results)

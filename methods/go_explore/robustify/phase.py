@@ -36,7 +36,7 @@ class SearchAndRobustify(Searching):
             search = run.read_checkpoint(settings.from_search)["search"]
             search |= {"steps": 0, "iterations": 0, "history": []}
         super().__init__(run, table, search, for_policy=True)
-        if settings.from_route and not run.resumed:
+        if settings.from_route and not run.resumed and run.group.rank == 0:
             self.search.offer(given_route(run.config, run.spec))
         # Steps of training, or their equal in search, and their seconds. A probe starts them off.
         self._timed = [10 * TRAINING_SHARE * _emulator_speed(run), 10.0]
@@ -202,6 +202,10 @@ class SearchAndRobustify(Searching):
     def _shown_route(self) -> tuple[str, bytes]:
         taught = self._curriculum.actions
         return ("the route being taught", taught) if taught else super()._shown_route()
+
+    def _ram_bytes(self, actions: bytes) -> tuple[int | None, tuple[int, ...]]:
+        c = self._curriculum
+        return (c.locator.room_byte, c.locator.place_bytes) if c.actions else (None, ())
 
     def finish(self) -> None:
         super().finish()

@@ -154,10 +154,16 @@ class Searching(Phase):
 
     def _found_profile(self, actions: bytes) -> Profile | None:
         """None unless the route shows a byte of RAM that numbers the rooms."""
-        from ..robustify.found_profile import FoundProfile  # as does SciPy
+        from ..robustify.found_profile import FoundProfile  # SciPy is slow to load too
+
+        room, place = self._ram_bytes(actions) if self._cells == "pixels" else (None, ())
+        game = self._run.config.game
+        return None if room is None else FoundProfile(room, place, make_exact_game(game), actions)
+
+    def _ram_bytes(self, actions: bytes) -> tuple[int | None, tuple[int, ...]]:
+        """The addresses of the room, and of the player's place."""
         from ..robustify.ram_bytes import place_bytes, room_byte
 
         game = partial(make_exact_game, self._run.config.game)
-        if self._cells != "pixels" or (room := room_byte(follow(game(), None, actions))) is None:
-            return None
-        return FoundProfile(room, place_bytes(game(), actions), game(), actions)
+        room = room_byte(follow(game(), None, actions))
+        return room, () if room is None else place_bytes(game(), actions)

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import joyride
-from helpers import TINY, summary
+from helpers import TINY, call, summary
 from joyride.config import GameConfig, UserError
 from joyride.envs import make_exact_game
 from joyride.envs.profiles import Montezuma
@@ -31,6 +31,9 @@ def test_a_route_is_taught_with_no_search_and_resumes_without_its_file(tmp_path)
     assert set(taught) == {1}
     assert summary(run)["search"]["iterations"] == 0
     assert summary(run)["search"]["best_score"] >= 1
+    assert summary(run)["aids"] == ["restored states", "RAM", "a given route"]
+    played = call("play.py", tmp_path, checkpoint=run, json=True, episodes=1, max_frames=100)
+    assert "training used restored states, RAM, a given route" in played.stderr
 
 
 @pytest.mark.parametrize(

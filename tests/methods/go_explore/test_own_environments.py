@@ -7,6 +7,7 @@ import pytest
 
 import joyride
 from helpers import TINY, TOYS, VAULT, call, summary
+from joyride.cli import main
 from joyride.config import UserError
 from joyride.envs.plugins import load_module
 from joyride.runtime.records import checkpoints
@@ -27,11 +28,13 @@ def test_the_example_is_searched_and_its_route_replays_on_gymnasium(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["Lock-v0", "Lamps-v0"])
-def test_a_copied_environment_whose_only_reward_ends_it_is_taught(name, tmp_path):
+def test_a_copied_environment_whose_only_reward_ends_it_is_taught(name, tmp_path, capsys):
     sizes = {"batch": 256, "minibatch": 128, "frame_size": 36, "frame_stack": 1, "scenes": 1}
     settings = {"method": "go-explore", "steps": "16k", "learning_rate": 2e-3}
     joyride.train(game=f"{TOYS}:{name}", run_dir=tmp_path, **SERIAL, **sizes, **settings)
     assert joyride.load(tmp_path, allow=[str(TOYS)]).evaluate(20)["mean"] >= 0.8
+    main(["compare", str(tmp_path), f"--plot={tmp_path}/plot.png"])
+    assert "go-explore used restored states." in capsys.readouterr().out
 
 
 def test_no_pickled_state_is_stored_and_the_search_resumes_whole(tmp_path):
