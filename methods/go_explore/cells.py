@@ -43,7 +43,8 @@ def digest(data: bytes) -> int:
 
 def _phase(t: Tracker) -> int:
     """Gates and floors come and go, and the quickest arrival is seldom the well-timed one."""
-    return t.steps // 8 % 4
+    # A gate may leave only three steps in which to set off.
+    return t.steps // 8 % 4 if t.clock is None else t.clock // 2
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,8 @@ class RamCells:
         x, y = t.position
         if t.bonus_steps:  # scores only compare at equal times
             time = t.bonus_steps // 16
-        else:  # a gate may leave only three steps in which to set off
-            time = _phase(t) if t.clock is None else t.clock // 2
+        else:
+            time = _phase(t)
         return digest(b"%d " * 7 % (t.level, t.room, t.items, t.finds, x // 8, y // 8, time))
 
     def standing(self, t: Tracker, scene: int) -> tuple[float, int]:
@@ -75,6 +76,27 @@ class RamCells:
 
     def look(self, t: Tracker, novelty: NoveltyTable) -> Look:
         return Look(self.key(t))
+
+
+@dataclass(frozen=True)
+class PlaceCells:
+    """The square that the player stands on, by a found profile. Points tell the progress."""
+
+    room_bytes: tuple[int, ...]  # every candidate, so that no new room is taken for a known one
+    margin = 4
+
+    def dying(self, t: Tracker) -> bool:
+        return t.life_lost
+
+    def standing(self, t: Tracker, scene: int) -> tuple[float, int]:
+        return t.points, scene
+
+    def look(self, t: Tracker, novelty: NoveltyTable) -> Look:
+        if t.position is None:
+            return Look(None)
+        ram, (x, y) = t.game.ram(), t.position
+        room = digest(bytes(ram[address] for address in self.room_bytes)) & ~NOVEL
+        return Look(digest(b"%d " * 4 % (room, x // 8, y // 8, _phase(t))), room)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from ...actors.buffers import Column, Unrolls
 from ...actors.tasks import Role
 from ...config import RULES, UserError, Values
 from ...envs.names import family
-from ...envs.profiles import NONE, PROFILES, profile_for
+from ...envs.profiles import NONE, PROFILES
 from ...learner.batch import Steps
 from ...networks.actions import Choice
 from ...networks.policy import Outputs
@@ -48,8 +48,7 @@ class Search(Method):
 
     @classmethod
     def presets(cls, settings: Values, kinds: Collection[str]) -> Values:
-        has_profile = _has_profile(settings["game"], settings.get("profile"))
-        cells: Values = {"cells": "ram" if has_profile else "pixels"}
+        cells: Values = {"cells": "ram"}
         if "gym" in kinds:
             cells = {"cells": "observation", "cell_width": 21, "cell_height": 21, "cell_depth": 16}
         return super().presets(settings, kinds) | cells
@@ -60,8 +59,6 @@ class Search(Method):
             raise UserError("cells are observation for a Gymnasium environment, and for no other.")
         if own and ranks > 1:  # they would have to unpickle each other's states
             raise UserError("A Gymnasium environment can be searched on one rank only.")
-        if self.settings.cells == "ram" and not profile_for(self.config.game):
-            raise UserError(f"cells can be ram only with a profile, as for {', '.join(PROFILES)}.")
         require_searchable(self.config.game)
 
     def aids(self) -> list[str]:
@@ -129,8 +126,7 @@ class GoExplore(Search, PPO):
 
     @classmethod
     def presets(cls, settings: Values, kinds: Collection[str]) -> Values:
-        presets = super().presets(settings, kinds)
-        return presets | {"glimpse": (presets | settings)["cells"] == "ram"}
+        return super().presets(settings, kinds) | {"glimpse": "gym" not in kinds}
 
     # Robustification loads SciPy, which other methods would wait for whenever `suits` is asked.
     def role(self) -> Role:

@@ -9,7 +9,7 @@ from ...config import setting
 @dataclass(frozen=True)
 class SearchSettings:
     cells: Literal["auto", "ram", "pixels", "observation"] = setting(
-        "auto", "auto is ram if there is a profile, and observation for Gymnasium"
+        "auto", "auto is ram, or observation for Gymnasium"
     )
     cell_width: int = setting(11, "columns of a pixel cell", 1, 80)
     cell_height: int = setting(8, "rows of a pixel cell", 1, 80)

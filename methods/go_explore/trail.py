@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from ...envs.game import Game
 from ...envs.profiles import Profile
+from .found_profile import FoundProfile
+from .motion import MotionSensor
 
 LEAP = 90  # pixels; further than any jump
 HORIZON, LUCK = 2000, 0.3  # steps at which a point is worth a quarter; worth in a bonus room
@@ -38,7 +40,7 @@ class Tracker:
     def __init__(self, game: Game, profile: Profile | None, enemies: bool = True) -> None:
         """A search has no use for `enemies`."""
         self.game, self._enemies = game, enemies
-        self.profile = profile
+        self.profile, self._sensor = profile, MotionSensor(game.spec.screen)
         self.begin(Trail())
 
     def begin(self, trail: Trail) -> None:
@@ -57,7 +59,8 @@ class Tracker:
         self._last_position: tuple[int, int] | None = None
         if self.profile:
             self._read(self.profile, self.game.ram())
-            self._watch(self.profile, self.game.ram())
+            self.enemy = self.profile.enemy(self.game.ram())
+        self._sensor.forget()  # a restored state has no screen
 
     def note(self, reward: float) -> None:
         """Take in the step that the game has just made."""
@@ -112,6 +115,10 @@ class Tracker:
 
     def _watch(self, profile: Profile, ram: memoryview) -> None:
         before, self.enemy = self.enemy, profile.enemy(ram)
+        if isinstance(profile, FoundProfile):
+            self.enemy = self._sensor.nearest(
+                self.game.gray_screen(), self.room, profile.place(ram)
+            )
         moved = self.enemy[0] - before[0] if self.enemy and before else 0
         self._still = 0 if moved else self._still + 1
         if moved or self._still > 2:

@@ -1,23 +1,23 @@
 """Turns a route into stages to practise, and follows how well each is played."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import Any, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ....envs.game import Game
 from ....envs.profiles import Profile
-from ..cells import ObservationCells
+from ..found_profile import FoundProfile
 from ..routes import follow
+from ..trail import Tracker
 from .advice import Adviser
 from .experience import Experience
 from .graph import Graph
 from .guide import Course, Findings, Outcome, Plan
-from .ram_bytes import with_ram_bytes
-from .waypoints import FAILED, Locator, Result, Snapshot, Stop
+from .waypoints import FAILED, Locator, Result, Snapshot, Stop, action_prior
 
 OUTCOMES = get_args(Outcome)
 SNAPSHOT_EVERY = 4  # steps of the route
@@ -30,6 +30,7 @@ FLUKE, MOST_SURCHARGE = 10, 50  # a move that takes more tries seems longer, by 
 AHEAD = 3  # stages in play from the first that is not mastered
 LEAST_WEIGHT, MOST_WEIGHT = 0.03, 0.6  # so that none is forgotten, and none takes everything
 BONUS_WEIGHT = 0.5
+LATE_SCORE = 2  # steps by which points may be counted after they were won
 
 
 @dataclass
@@ -51,15 +52,13 @@ class Record:
 
 
 class Curriculum:
-    def __init__(
-        self, locator: Locator, prior: NDArray[np.float32], stored: dict[str, Any] | None = None
-    ) -> None:
+    def __init__(self, locator: Locator, stored: dict[str, Any] | None = None) -> None:
         self.actions, self.score, self.worth = b"", 0.0, 0.0
         self.stages: list[int] = []  # the route's, in order, without its detours
         self.names: dict[int, str] = {}
         self.records: dict[int, Record] = {}
         self.locator, self._graph = locator, Graph()
-        self._experience, self._adviser = Experience(), Adviser(prior)
+        self._experience = Experience()
         self._bonuses: set[int] = set()  # stages that cannot be failed, but can be played better
         self._reached: set[int] = set()  # stages that have been in play
         self._ending: int | None = None  # the stage in which the route has ended the game
@@ -70,15 +69,20 @@ class Curriculum:
 
     def set_route(self, game: Game, profile: Profile | None, actions: bytes) -> Course:
         """`game` is newly made, with no sticky actions."""
-        if (cells := self.locator.pixels) and not isinstance(cells, ObservationCells):
-            self.locator = with_ram_bytes(self.locator, game, actions)
+        if profile:
+            self.locator = Locator(None, profile if isinstance(profile, FoundProfile) else None)
+        self._adviser, start = Adviser(action_prior(game.spec, profile)), game.save()
+        fleeting = (
+            _fleeting(self.locator, follow(game, profile, actions)) if self.locator.found else ()
+        )
+        game.restore(start)
         self.actions, self.names, self.stages = actions, {}, []
         snapshots: dict[int, list[Snapshot]] = {}
         loot: dict[int, int] = {}
         stops, points = [], 0.0
         for tracker in follow(game, profile, actions):
             waypoint, before, points = self.locator.locate(tracker), points, tracker.points
-            if not waypoint or waypoint.stage in self.locator.fleeting:
+            if not waypoint or waypoint.stage in fleeting:
                 continue
             stage = waypoint.stage
             stops.append(Stop(waypoint, tracker.steps))
@@ -156,3 +160,18 @@ class Curriculum:
             "records": {stage: vars(record) for stage, record in self.records.items()},
             "reached": list(self._reached),
         }
+
+
+def _fleeting(locator: Locator, route: Iterable[Tracker]) -> set[int]:
+    """Stages of a room that is entered just before points from the last one are counted.
+
+    One that the route also stays in, on its way out, is a real stage.
+    """
+    marks = ((here.stage, t.points) for t in route if (here := locator.locate(t)))
+    runs = [(*mark, len(list(steps))) for mark, steps in groupby(marks)]
+    brief = {
+        stage
+        for before, (stage, points, steps), after in zip(runs, runs[1:], runs[2:], strict=False)
+        if steps <= LATE_SCORE and before[1] == points < after[1]
+    }
+    return brief - {stage for stage, _, steps in runs if steps > LATE_SCORE}

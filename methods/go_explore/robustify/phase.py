@@ -15,7 +15,7 @@ from ..search.score_table import ScoreTable
 from ..settings import RouteSettings, SearchSettings
 from .curriculum import OUTCOMES, Curriculum
 from .guide import Course, Findings, Plan
-from .waypoints import action_prior, make_locator
+from .waypoints import make_locator
 
 REPLAN_EVERY = 6000  # steps, plus a hundredth of those so far
 WORTH_CHANGING = 1.02  # times the worth of the route in hand
@@ -40,9 +40,8 @@ class SearchAndRobustify(Searching):
             self.search.offer(given_route(run.config, run.spec))
         # Steps of training, or their equal in search, and their seconds. A probe starts them off.
         self._timed = [10 * TRAINING_SHARE * _emulator_speed(run), 10.0]
-        prior = action_prior(run.spec, self.search.profile)
         locator = make_locator(run.config.section(SearchSettings))
-        self._curriculum = Curriculum(locator, prior, stored)
+        self._curriculum = Curriculum(locator, stored)
         self._lessons: list[Course | Plan] = []  # what a new actor has to be told
         self._planned, self._measured = self._learning.steps, self.steps
         if stored and stored["actions"]:
@@ -126,6 +125,7 @@ class SearchAndRobustify(Searching):
         return speed * (self._run.budget.seconds_left(speed) or 0) / PRACTICE
 
     def _set_route(self, actions: bytes) -> None:
+        self._discover()
         game = make_exact_game(self._run.config.game)
         course = self._curriculum.set_route(game, self.search.profile, actions)
         self._lessons = [course]
@@ -203,9 +203,9 @@ class SearchAndRobustify(Searching):
         taught = self._curriculum.actions
         return ("the route being taught", taught) if taught else super()._shown_route()
 
-    def _ram_bytes(self, actions: bytes) -> tuple[int | None, tuple[int, ...]]:
-        c = self._curriculum
-        return (c.locator.room_byte, c.locator.place_bytes) if c.actions else (None, ())
+    def _keeps_bytes(self) -> bool:
+        """Other bytes would give other nodes, and lose the graph."""
+        return bool(self._curriculum.actions)
 
     def finish(self) -> None:
         super().finish()

@@ -64,7 +64,7 @@ class Scout:
             if t.game.ended():
                 return
             t.note(t.game.advance(NOOP))
-            alive = 0 if guide.locator.dying(t) else alive + 1
+            alive = 0 if t.dying else alive + 1
             if alive > REVIVAL and (here := guide.locator.locate(t)):
                 if here.stage in guide.order:
                     guide.keep(here.stage, "respawn", Snapshot.of(t))

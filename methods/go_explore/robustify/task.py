@@ -22,7 +22,9 @@ POINT_PAY = 0.3  # for any step that scores
 GRAVE_PENALTY = 200  # points whose loss is charged 1, the most
 LARGEST_MOVE = 40  # steps of distance that one move can be paid for
 LONGEST_JUMP, LEAST_DISCOUNT = 10, 0.8  # steps; for the interest on its pay
-GRACE = 8  # steps off the route, with no profile: points and a new room may come in either order
+GRACE = (
+    8  # steps off the route, with a found profile: points and a new room may come in either order
+)
 
 
 class RouteTask(Task):
@@ -41,13 +43,15 @@ class RouteTask(Task):
         # A jump is paid on landing, so with interest: as if it had been paid for step by step.
         yields = max(learner.gamma, LEAST_DISCOUNT) ** -np.arange(LONGEST_JUMP, dtype=float)
         self._interest = (yields.cumsum() / np.arange(1, LONGEST_JUMP + 1)).tolist()
-        self._prior = action_prior(game.spec, profile)
-        # Unlike an entropy bonus, this pull on an action does not fade as the action becomes rare.
-        self._variety = config.variety * self._prior
+        self._profile = profile
         self._starts = StartStates(self._tracker, guide, self._rng)
 
     def restart(self) -> None:
         self._starts.between_episodes()
+        self._tracker.profile = self._profile or self._guide.locator.found
+        self._prior = action_prior(self.game.spec, self._tracker.profile)
+        # Unlike an entropy bonus, this pull on an action does not fade as the action becomes rare.
+        self._variety = self._config.variety * self._prior
         snapshot, self._fair = self._guide.pick(self._rng)
         # A test is played as a real game would be, and so fails where a real game does.
         self.temperature = self._play_temperature if self._fair else 1.0
@@ -125,7 +129,7 @@ class RouteTask(Task):
     def _won(self) -> bool:
         """Whether it is the route's last points that have ended the game."""
         tracker, locator = self._tracker, self._guide.locator
-        here = self._gains and not locator.dying(tracker) and locator.locate(tracker)
+        here = self._gains and not tracker.dying and locator.locate(tracker)
         return bool(here and self._guide.is_last(here.stage))
 
     def _finished(self) -> bool:
@@ -165,8 +169,8 @@ class RouteTask(Task):
         return waypoint
 
     def _in_grace(self) -> bool:
-        last, has_rooms = self._last, self._guide.locator.room_byte is not None
-        return has_rooms and last is not None and self._tracker.steps - last.step <= GRACE
+        last, found = self._last, bool(self._guide.locator.found)
+        return found and last is not None and self._tracker.steps - last.step <= GRACE
 
     def _strays(self, stage: int, scored: bool) -> bool:
         if not self._guide.on_route(stage, self._tracker.finds):

@@ -63,24 +63,18 @@ class Snapshot(NamedTuple):
 
 
 class Locator(NamedTuple):
-    """With no `pixels`, a stage is a room with certain items and points, and a node a position.
+    """With a profile, a stage is a room with certain items and points, and a node a position.
 
-    With them, a stage is a room with certain points, and a node a place if RAM shows it, or a cell.
+    With none, a stage is the points alone, and a node one of the `pixels`.
     """
 
     pixels: PixelCells | None
-    room_byte: int | None = None  # with `pixels`, if the game has rooms
-    place_bytes: tuple[int, ...] = ()
-    fleeting: frozenset[int] = frozenset()  # stages that the route only seems to pass through
-
-    def _room(self, t: Tracker) -> bytes:
-        return b"" if self.room_byte is None else b"room %d, " % t.game.ram()[self.room_byte]
+    found: Profile | None = None  # in place of a profile that the actors have
 
     def locate(self, t: Tracker) -> Waypoint | None:
         hazard = None
         if self.pixels:
-            stage, ram = self._room(t) + b"%d" % t.points, t.game.ram()
-            spot = bytes(ram[a] // 2 for a in self.place_bytes) or b"%d" % self.pixels.key(t)
+            stage, spot = b"%d" % t.points, b"%d" % self.pixels.key(t)
         elif t.bonus_steps:  # only time leads on from here
             stage, spot = b"%d bonus" % t.level, b"%d" % (t.bonus_steps // 4)
         elif t.position:
@@ -93,19 +87,16 @@ class Locator(NamedTuple):
         state, view = (digest(stage + part) for part in hazard) if hazard else (node, node)
         return Waypoint(digest(stage), node, state, view)
 
-    def dying(self, t: Tracker) -> bool:
-        return t.life_lost if self.pixels else t.dying
-
     def dead(self, t: Tracker) -> bool:
-        return self.dying(t) or t.game.ended()
+        return t.dying or t.game.ended()
 
     def in_air(self, t: Tracker) -> bool:
         return not (self.pixels or t.bonus_steps or t.position)
 
     def describe(self, t: Tracker) -> str:
         score = f"score {t.score:,.0f}"
-        where = self._room(t).decode() if self.pixels else f"level {t.level + 1}, room {t.room}, "
-        return where + score
+        where = "" if self.pixels else f"room {t.room}, "
+        return f"level {t.level + 1}, " * (not self.pixels and not self.found) + where + score
 
 
 def _hazard(t: Tracker, x: int, y: int) -> tuple[bytes, bytes] | None:
@@ -136,4 +127,4 @@ def action_prior(spec: Spec, profile: Profile | None) -> NDArray[np.float32]:
 
 
 def make_locator(config: SearchSettings) -> Locator:
-    return Locator(None if config.cells == "ram" else sized_cells(config))
+    return Locator(sized_cells(config))

@@ -62,6 +62,12 @@ class Archive:
             self._prune()
         return added
 
+    def forget_places(self) -> None:
+        """They were read from the wrong bytes."""
+        self.rooms.clear()
+        for cell in self.cells.values():
+            cell.place = None
+
     def take_leading(self) -> list[Cell]:
         """The latest new cells that were furthest along or best, since the last call."""
         leading = list(self._leading)

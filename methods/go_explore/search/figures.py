@@ -49,7 +49,7 @@ def draw_map(
         return
     # Nothing is known of how found rooms adjoin, so they stand in the order of their numbers.
     order = {key: n for n, key in enumerate(sorted(examples))}
-    squares = {key: profile.map_square(key[1] if search.profile else order[key]) for key in order}
+    squares = {key: profile.map_square(order[key] if search.found else key[1]) for key in order}
     corners, captions, size = _lay_out(squares)
     canvas = Image.new("RGB", size, "#14161c")
     for key, cell in examples.items():
@@ -69,7 +69,7 @@ def draw_map(
     for (_, room), (left, top) in corners.items():
         pen.text((left + 4, top + 2), str(room), font_size=16, stroke_width=2, stroke_fill="black")
     for level, top in captions.items():
-        start = f"Level {level + 1}: cells" if search.profile else "Cells"
+        start = "Cells" if search.found else f"Level {level + 1}: cells"
         pen.text((6, top + 3), f"{start} in blue, {name} in yellow", font_size=15)
     with replacing(path) as file:
         canvas.save(file, "PNG", compress_level=3)

@@ -1,7 +1,6 @@
 """The search as a phase: keeps the actors supplied with rollouts, and reports what they find."""
 
 from collections import deque
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from ....actors.handles import ActorHandle
 from ....actors.pool import Joined
 from ....envs import make_exact_game
 from ....envs.game import Pixels
-from ....envs.profiles import Profile
 from ....envs.route_file import read_route, write_route
 from ....system.text import short
 from ...base import Phase, Run, State
@@ -24,7 +22,6 @@ from .score_table import ScoreTable
 from .search import Search
 
 JOBS_AHEAD = 2  # for each actor, so that it never waits for the next
-FIRST_ROOMS = 1500  # steps of a route that are enough to find its rooms by
 
 
 def to_tensors(tree: Any) -> Any:
@@ -46,7 +43,6 @@ class Searching(Phase):
         run.actors.grow(run.most_actors)
         seed, settings = config.run.seed + 2**32 * run.group.rank, config.section(SearchSettings)
         self.search = Search(config.game, settings, table, seed, to_arrays(stored), for_policy)
-        self._cells = settings.cells
         if self.search.rebuilt:
             run.say("The archive is of another emulator or ROM, and was rebuilt from its actions.")
         if (path := run.folder / "route.json").exists():  # it can be newer than the checkpoint
@@ -87,6 +83,15 @@ class Searching(Phase):
                 starts, job = self.search.job()
                 jobs.append(starts)
                 actor.send(job)
+        if self._running and self.search.discovery_due():
+            self._discover()
+
+    def _keeps_bytes(self) -> bool:
+        return False
+
+    def _discover(self) -> None:
+        if self.search.discover(self._keeps_bytes()) and self.search.found:
+            self._run.say(self.search.found.describe())
 
     def news(self) -> dict[str, Any]:
         return self.search.news()
@@ -117,7 +122,7 @@ class Searching(Phase):
 
     def status(self) -> str:
         counts = self._counts()
-        names = ["iterations", "cells", "frames"] + ["rooms"] * bool(self.search.profile)
+        names = ["iterations", "cells", "frames"] + ["rooms"] * bool(counts["rooms"])
         parts = [f"{short(counts[name])} {name}" for name in names]
         return f"search: {', '.join(parts)}, best route {counts['best_score']:,.0f}"
 
@@ -145,25 +150,10 @@ class Searching(Phase):
         Searching.measure(self, 0)
         draw_progress(folder / "search.png", self._run.config.game.game, self._history)
         name, actions = self._shown_route()
-        if profile := self.search.profile or self._found_profile(actions[:FIRST_ROOMS]):
+        found = self.search.found
+        if (profile := self.search.profile) and not (found and not found.room_bytes):
             route = follow(make_exact_game(self._run.config.game), profile, actions)
             draw_map(folder / "map.png", self.search, profile, route, name)
 
     def _shown_route(self) -> tuple[str, bytes]:
         return "best route", self.search.best.actions
-
-    def _found_profile(self, actions: bytes) -> Profile | None:
-        """None unless the route shows a byte of RAM that numbers the rooms."""
-        from ..robustify.found_profile import FoundProfile  # SciPy is slow to load too
-
-        room, place = self._ram_bytes(actions) if self._cells == "pixels" else (None, ())
-        game = self._run.config.game
-        return None if room is None else FoundProfile(room, place, make_exact_game(game), actions)
-
-    def _ram_bytes(self, actions: bytes) -> tuple[int | None, tuple[int, ...]]:
-        """The addresses of the room, and of the player's place."""
-        from ..robustify.ram_bytes import place_bytes, room_byte
-
-        game = partial(make_exact_game, self._run.config.game)
-        room = room_byte(follow(game(), None, actions))
-        return room, () if room is None else place_bytes(game(), actions)

@@ -26,6 +26,7 @@ class Job(NamedTuple):
     cells: Cells
     first_state: bytes  # what the states are packed against
     seed: int
+    found: Profile | None = None  # in place of a profile that the actors have
 
 
 class Visit(NamedTuple):
@@ -60,13 +61,14 @@ class Explorer:
     ) -> None:
         """`game` has no sticky actions."""
         self.game = game
-        self._tracker = Tracker(game, profile, enemies=False)
+        self._profile, self._tracker = profile, Tracker(game, profile, enemies=False)
         self._config = config
         self._score_table = score_table
         self._probes = 0
 
     def run(self, job: Job) -> Iterator[Rollout]:
         rng, codec = random.Random(job.seed), StateCodec(job.first_state)
+        self._tracker.profile = self._profile or job.found
         for state, trail in job.starts:
             self.game.restore(codec.unpack(state))
             self._tracker.begin(trail)

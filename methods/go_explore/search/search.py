@@ -1,7 +1,9 @@
 """The main process's half of the search: hands out rollouts and takes in what they found."""
 
 import random
+from collections import defaultdict
 from contextlib import ExitStack, closing
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -10,14 +12,17 @@ from ....config import GameConfig, UserError
 from ....envs import blaming, make_exact_game
 from ....envs.game import Game, Pixels
 from ....envs.names import family
-from ....envs.profiles import profile_for
-from ..cells import END, Cells, RamCells, sized_cells
+from ....envs.profiles import Profile, profile_for
+from ..cells import END, Cells, PixelCells, PlaceCells, RamCells, sized_cells
+from ..found_profile import FoundProfile
 from ..novelty import NoveltyTable
 from ..routes import Route, follow
 from ..settings import SearchSettings
 from ..trail import Place, Tracker, Trail
 from .archive import Archive
 from .cell import Cell
+from .cycles import with_cycles
+from .discovery import discover
 from .refit import Refit
 from .rollouts import Job, Rollout, Visit, visit_here
 from .score_table import ScoreTable
@@ -26,9 +31,11 @@ from .states import StateCodec, restores_exactly
 from .storage import load_cells, rebuild_states, store_cells
 from .verify import Replay, Verifier
 
-VERSION = 2  # of the stored search
+VERSION = 3  # of the stored search
 JOB_SIZE = 24  # rollouts
 VERIFY_SHARE = 40  # steps searched for each one replayed
+FIRST_DISCOVERY, LATER = 20_000, 3  # steps; times as many to each next, which sees more rooms
+STATES, ROUTES, LONGEST = 300, 4, 1500  # that a discovery looks at; steps of each route
 
 
 def require_searchable(rules: GameConfig) -> None:
@@ -58,22 +65,24 @@ class Search:
         stored: dict[str, Any] | None = None,
         for_policy: bool = False,
     ) -> None:
-        self.profile = profile_for(rules)
+        self._given = profile_for(rules)
         self._rules, self._config, self._for_policy = rules, config, for_policy
         self._game = make_exact_game(rules)
         self._codec = StateCodec(self._game.save())
-        self._verifier = Verifier(lambda: make_exact_game(rules), self.profile)
+        self._verifier = Verifier(lambda: make_exact_game(rules), self._given)
         counters = stored or {}
         self.steps: int = counters.get("steps", 0)
         self.iterations: int = counters.get("iterations", 0)
         self.capped: int = counters.get("capped", 0)
+        self.discoveries: int = counters.get("discoveries", 0)
+        self.found = FoundProfile(**counters["found"]) if counters.get("found") else None
         self.rebuilt = False
         self._untold = [0, 0]  # steps and iterations that other ranks have not heard of
         self._refit = Refit(sized_cells(config), counters.get("notches", 0))
         self._rng = random.Random(f"{seed} {self.steps}")
         root = self._root(score_table.novelty)  # so numba compiles here, and not in every actor
         cells = self._load(counters) if "cells" in counters else [root]
-        selection = make_selection(config, self._rng, score_table.novelty)
+        selection = make_selection(config, self._rng, score_table.novelty, bool(self._given))
         self.archive = Archive(cells, selection, score_table, config.max_cells)
         self.offer(bytes(counters.get("route", ())))
 
@@ -91,8 +100,40 @@ class Search:
                 self.archive.adopt(visit_here(key, scene, tracker, self.cells, self._codec), route)
 
     @property
+    def profile(self) -> Profile | None:
+        return self._given or self.found
+
+    @property
     def cells(self) -> Cells:
-        return RamCells(self._for_policy) if self._config.cells == "ram" else self._refit.cells()
+        if self._config.cells == "ram" and self._given:
+            return RamCells(self._for_policy)
+        if self._config.cells == "ram" and self.found and self.found.room_bytes:
+            return PlaceCells(self.found.room_bytes)
+        return self._refit.cells()
+
+    def discovery_due(self) -> bool:
+        return self.steps >= FIRST_DISCOVERY * LATER**self.discoveries
+
+    def discover(self, keep_bytes: bool = False) -> bool:
+        """Work out a profile, if there is none but RAM to read. Returns whether it is news."""
+        self.discoveries += self.discovery_due()
+        if self._given or self._config.cells == "observation":
+            return False
+        areas = defaultdict(list)  # so that a room counts no more for being full of enemies
+        for cell in self.archive.cells.values():
+            areas[cell.progress, cell.area].append(cell)
+        count = min(STATES, len(self.archive.cells))
+        cells = [self._rng.choice(area) for area in self._rng.choices([*areas.values()], k=count)]
+        routes = [cell.route.actions()[:LONGEST] for cell in [self.archive.best, *cells][:ROUTES]]
+        states = [self._codec.unpack(cell.state) for cell in cells]
+        before = self.found
+        if not keep_bytes:
+            self.found = discover(make_exact_game(self._rules), states, routes) or before
+        if self.found:
+            self.found = with_cycles(self.found, self._game, states)
+        if before and self.found and before.room_bytes[:1] != self.found.room_bytes[:1]:
+            self.archive.forget_places()
+        return bool(self.found and self.found.describe() != (before and before.describe()))
 
     @property
     def best(self) -> Replay:
@@ -108,6 +149,8 @@ class Search:
         if stored["version"] > VERSION:
             raise UserError(f"The archive is from a newer Joyride (format {stored['version']}).")
         cells = load_cells(stored["cells"])
+        if not self.profile and any(cell.place for cell in cells):
+            raise UserError("The archive was made with a profile, and cannot go on without one.")
         if fingerprint := self._game.fingerprint:  # with none, no states were stored
             same_start = stored["first_state"].tobytes() == self._codec.first
             self.rebuilt = not (same_start and stored["fingerprint"] == fingerprint)
@@ -118,7 +161,9 @@ class Search:
     def job(self) -> tuple[list[Cell], Job]:
         starts = [self.archive.choose() for _ in range(JOB_SIZE)]
         states = [(cell.state, cell.trail) for cell in starts]
-        return starts, Job(states, self.cells, self._codec.first, self._rng.getrandbits(64))
+        return starts, Job(
+            states, self.cells, self._codec.first, self._rng.getrandbits(64), self.found
+        )
 
     def absorb(self, starts: list[Cell], rollouts: list[Rollout]) -> None:
         found = sum(self.archive.absorb(*pair) for pair in zip(starts, rollouts, strict=True))
@@ -127,7 +172,7 @@ class Search:
         self.iterations += len(rollouts)
         self._untold = [self._untold[0] + steps, self._untold[1] + len(rollouts)]
         self.capped += sum(rollout.capped for rollout in rollouts)
-        if self._config.refit:
+        if self._config.refit and isinstance(self.cells, PixelCells):
             self._refit.note(steps, found)
         best = self.archive.best
         self._verifier.advance(best.route, best.trail.score, 1 + steps // VERIFY_SHARE)
@@ -185,5 +230,7 @@ class Search:
             "steps": self.steps,
             "iterations": self.iterations,
             "capped": self.capped,
+            "discoveries": self.discoveries,
+            "found": self.found and asdict(self.found),
             "notches": self._refit.notches,
         }

@@ -180,6 +180,8 @@ class PixelFrontier(Selection):
         raise AssertionError("the start of the game is never dropped")
 
 
-def make_selection(config: SearchSettings, rng: random.Random, novelty: NoveltyTable) -> Selection:
-    frontier = RamFrontier if config.cells == "ram" else PixelFrontier
+def make_selection(
+    config: SearchSettings, rng: random.Random, novelty: NoveltyTable, has_profile: bool = True
+) -> Selection:
+    frontier = RamFrontier if config.cells == "ram" and has_profile else PixelFrontier
     return (Counts if config.selection == "counts" else frontier)(config, rng, novelty)
