@@ -96,7 +96,7 @@ class PlaceCells:
             return Look(None)
         ram, (x, y) = t.game.ram(), t.position
         room = digest(bytes(ram[address] for address in self.room_bytes)) & ~NOVEL
-        return Look(digest(b"%d " * 4 % (room, x // 8, y // 8, _phase(t))), room)
+        return Look(digest(b"%d " * 5 % (t.points, room, x // 8, y // 8, _phase(t))), room)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from ..found_profile import FoundProfile
 
 LEAST_PIXELS = 40  # of one gray that come and go. A sprite's animation changes fewer
 MOST_SWITCHES, AGREEMENT = 8, 0.9  # in a cycle; the share of its steps on which two cycles agree
-TRIES = 4  # states in each room from which to watch
+TRIES = 12  # states in each room from which to watch
 RECENT = 3  # steps since a switch that a stack of frames can tell
 Cycle = NDArray[np.bool_]  # for each step of the clock, whether the thing is there
 
