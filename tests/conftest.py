@@ -52,3 +52,9 @@ def screen(tmp_path):
     yield NO_DISPLAY | {"DISPLAY": display}, tmp_path / "Xvfb_screen0"
     server.terminate()
     server.wait()
+
+
+@pytest.fixture(autouse=True)
+def brief_discovery(monkeypatch):
+    if not collect_ignore:
+        monkeypatch.setattr("joyride.methods.go_explore.search.search.STATES", 40)

@@ -61,10 +61,8 @@ class RamCells:
         if t.position is None:
             return None
         x, y = t.position
-        if t.bonus_steps:  # scores only compare at equal times
-            time = t.bonus_steps // 16
-        else:
-            time = _phase(t)
+        # In a bonus room, scores only compare at equal times.
+        time = t.bonus_steps // 16 if t.bonus_steps else _phase(t)
         return digest(b"%d " * 7 % (t.level, t.room, t.items, t.finds, x // 8, y // 8, time))
 
     def standing(self, t: Tracker, scene: int) -> tuple[float, int]:

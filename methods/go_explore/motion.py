@@ -1,6 +1,6 @@
 """Finds the nearest enemy on the screen, for a profile that cannot tell: it is whatever moves."""
 
-from collections import defaultdict
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,28 +15,28 @@ Point = tuple[int, int]
 
 
 class MotionSensor:
-    def __init__(self, screen: tuple[int, int]) -> None:
-        self._restless: dict[int, NDArray[np.float32]] = defaultdict(
-            lambda: np.zeros(screen, np.float32)
-        )
-        self._before = np.zeros(screen, np.uint8)
-        self._player: Point | None = None
+    def __init__(self) -> None:
+        self._last: tuple[Pixels, Point] | None = None
 
     def forget(self) -> None:
         """The next screen does not follow from the last."""
-        self._player = None
+        self._last = None
 
     def nearest(self, screen: Pixels, room: int, player: Point) -> Point | None:
-        found = None
-        if self._player:
-            found = _nearest(screen, self._before, self._restless[room], player, self._player)
-        self._before[:], self._player = screen, player
-        return found if found != (-1, -1) else None
+        last, self._last = self._last, (screen.copy(), player)
+        found = last and _nearest(screen, player, *last, _restlessness(room, screen.shape))
+        return None if found == (-1, -1) else found
+
+
+@cache
+def _restlessness(room: int, shape: tuple[int, ...]) -> NDArray[np.float32]:
+    """How often each pixel of a room changes. All the games of an actor count in one table."""
+    return np.zeros(shape, np.float32)
 
 
 @compiled
 def _nearest(
-    screen: Pixels, before: Pixels, restless: NDArray[np.float32], player: Point, was: Point
+    screen: Pixels, player: Point, before: Pixels, was: Point, restless: NDArray[np.float32]
 ) -> Point:
     (px, py), (height, width) = player, screen.shape
     least, found = 10**9, (-1, -1)

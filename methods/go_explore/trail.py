@@ -40,7 +40,7 @@ class Tracker:
     def __init__(self, game: Game, profile: Profile | None, enemies: bool = True) -> None:
         """A search has no use for `enemies`."""
         self.game, self._enemies = game, enemies
-        self.profile, self._sensor = profile, MotionSensor(game.spec.screen)
+        self.profile, self._sensor = profile, MotionSensor()
         self.begin(Trail())
 
     def begin(self, trail: Trail) -> None:

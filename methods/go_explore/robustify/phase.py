@@ -34,7 +34,7 @@ class SearchAndRobustify(Searching):
         self._search_until = 0 if given else settings.search_share
         if settings.from_search and not search:  # whose steps do not count against this budget
             search = run.read_checkpoint(settings.from_search)["search"]
-            search |= {"steps": 0, "iterations": 0, "history": []}
+            search |= {"steps": 0, "iterations": 0, "discovered_at": 0, "history": []}
         super().__init__(run, table, search, for_policy=True)
         if settings.from_route and not run.resumed and run.group.rank == 0:
             self.search.offer(given_route(run.config, run.spec))
@@ -125,7 +125,8 @@ class SearchAndRobustify(Searching):
         return speed * (self._run.budget.seconds_left(speed) or 0) / PRACTICE
 
     def _set_route(self, actions: bytes) -> None:
-        self._discover()
+        if not self.search.found or self.search.steps > self.search.discovered_at:
+            self._discover()
         game = make_exact_game(self._run.config.game)
         course = self._curriculum.set_route(game, self.search.profile, actions)
         self._lessons = [course]

@@ -19,7 +19,7 @@ Cycle = NDArray[np.bool_]  # for each step of the clock, whether the thing is th
 
 
 def with_cycles(profile: FoundProfile, game: Game, states: Sequence[bytes]) -> FoundProfile:
-    """The profile with its clock, and a beat for each room of these states that keeps time by it."""
+    """The profile with its clock, and a beat for each of these states' rooms that follows it."""
     clock, rooms = _find_clock(game, states), defaultdict(list)
     if clock is None:
         return profile
@@ -30,8 +30,10 @@ def with_cycles(profile: FoundProfile, game: Game, states: Sequence[bytes]) -> F
     for room in rooms.keys() - beats.keys():
         watched = (_watch(game, state, profile, *clock) for state in rooms[room][:TRIES])
         for a, b in combinations(islice((c for c in watched if c is not None), 2), 2):
-            if _switches(a).sum() in range(2, MOST_SWITCHES + 1) and np.mean(a == b) > AGREEMENT:
-                beats[room] = _beats(a)
+            switches = _switches(a).sum(0)
+            agreement = np.mean(a == b, 0) * (switches > 0) * (switches <= MOST_SWITCHES)
+            if agreement.max() > AGREEMENT:
+                beats[room] = _beats(a[:, agreement.argmax()])
     return replace(profile, counter=clock, beats=beats)
 
 
@@ -52,7 +54,7 @@ def _find_clock(game: Game, states: Sequence[bytes]) -> tuple[int, int] | None:
 def _watch(
     game: Game, state: bytes, profile: FoundProfile, address: int, tick: int
 ) -> Cycle | None:
-    """Stand still while the clock goes round. Things that only move leave each gray's area alone."""
+    """[steps, grays], from standing still. What only moves leaves each gray's area as it is."""
     game.restore(state)
     room, areas = profile.room(game.ram()), np.zeros((-(-256 // tick), 256))
     for _ in areas:
@@ -61,14 +63,11 @@ def _watch(
             return None
         areas[ram[address] // tick] = np.bincount(game.gray_screen().ravel(), minlength=256)
     low, high = np.quantile(areas, [0.1, 0.9], axis=0)
-    gray = max(np.flatnonzero(high - low >= LEAST_PIXELS), key=lambda g: -high[g], default=None)
-    if gray is None:
-        return np.zeros(len(areas), bool)
-    return areas[:, gray] > (low[gray] + high[gray]) / 2
+    return (areas > (low + high) / 2) & (high - low >= LEAST_PIXELS)
 
 
 def _switches(cycle: Cycle) -> Cycle:
-    return cycle != np.roll(cycle, 1)
+    return cycle != np.roll(cycle, 1, axis=0)
 
 
 def _beats(cycle: Cycle) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""Finds by experiment what a profile would tell: the room, the player's place, the useful actions."""
+"""Finds by experiment what a profile would tell: the room, the place and the useful actions."""
 
 import random
 from collections.abc import Iterable, Sequence
@@ -98,7 +98,7 @@ def _hold(game: Game, state: bytes, action: str) -> Outcome:
 
 
 def _find_axes(tried: list[list[Outcome]]) -> tuple[tuple[int, int, int], ...]:
-    """The player is where two actions' screens differ. Of the bytes that differ too, some say where."""
+    """The player is where two actions' screens differ. Some bytes that differ too say where."""
     pairs = [(a, b) for each in tried for a, b in pairwise(each)]
     pairs = [(a, b) for a, b in pairs if 0 < np.mean(a.screen != b.screen) < CUT]
     addresses = np.flatnonzero(np.any([a.rams[-1] != b.rams[-1] for a, b in pairs], 0))
@@ -122,7 +122,7 @@ def _fit_line(
 
 
 def _find_rest(rams: Bytes, free: Mask) -> tuple[tuple[int, int], ...]:
-    """Bytes that keep one value while the player is in control, as a jump's or a fall's counter does."""
+    """Bytes that keep one value while the player is in control, as a jump's counter does."""
     resting = np.sort(rams[free], 0)[free.sum() // 2]
     away, left, found = rams != resting, np.ones(len(rams), bool), list[tuple[int, int]]()
     while True:

@@ -74,7 +74,7 @@ class Search:
         self.steps: int = counters.get("steps", 0)
         self.iterations: int = counters.get("iterations", 0)
         self.capped: int = counters.get("capped", 0)
-        self.discoveries: int = counters.get("discoveries", 0)
+        self.discovered_at: int = counters.get("discovered_at", 0)  # steps
         self.found = FoundProfile(**counters["found"]) if counters.get("found") else None
         self.rebuilt = False
         self._untold = [0, 0]  # steps and iterations that other ranks have not heard of
@@ -112,16 +112,16 @@ class Search:
         return self._refit.cells()
 
     def discovery_due(self) -> bool:
-        return self.steps >= FIRST_DISCOVERY * LATER**self.discoveries
+        return self.steps >= max(FIRST_DISCOVERY, LATER * self.discovered_at)
 
     def discover(self, keep_bytes: bool = False) -> bool:
         """Work out a profile, if there is none but RAM to read. Returns whether it is news."""
-        self.discoveries += self.discovery_due()
+        self.discovered_at = self.steps
         if self._given or self._config.cells == "observation":
             return False
         areas = defaultdict(list)  # so that a room counts no more for being full of enemies
         for cell in self.archive.cells.values():
-            areas[cell.progress, cell.area].append(cell)
+            areas[cell.place.room if cell.place else cell.area].append(cell)
         count = min(STATES, len(self.archive.cells))
         cells = [self._rng.choice(area) for area in self._rng.choices([*areas.values()], k=count)]
         routes = [cell.route.actions()[:LONGEST] for cell in [self.archive.best, *cells][:ROUTES]]
@@ -230,7 +230,7 @@ class Search:
             "steps": self.steps,
             "iterations": self.iterations,
             "capped": self.capped,
-            "discoveries": self.discoveries,
+            "discovered_at": self.discovered_at,
             "found": self.found and asdict(self.found),
             "notches": self._refit.notches,
         }

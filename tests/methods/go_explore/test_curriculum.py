@@ -48,7 +48,7 @@ def lesson(search):
     last = max(
         search.archive.cells.values(), key=lambda c: (c.place.room not in (0, 1, 2), c.trail.score)
     )
-    curriculum, findings = Curriculum(LOCATOR, np.ones(18, np.float32)), []
+    curriculum, findings = Curriculum(LOCATOR), []
     guide, learner = Guide(LOCATOR, findings.append), LearnerConfig(gamma=1)
     task = RouteTask(make_exact_game(RULES), search.profile, guide, CONFIG, learner, 0)
     guide.follow(curriculum.set_route(make_exact_game(RULES), search.profile, last.route.actions()))
@@ -178,7 +178,7 @@ def test_only_fair_tests_are_played_at_the_play_temperature(lesson):
 
 def test_a_jump_is_paid_for_with_no_discount_at_all(search):
     guide, game = Guide(LOCATOR, lambda _: None), make_exact_game(RULES)
-    curriculum = Curriculum(LOCATOR, np.ones(18, np.float32))
+    curriculum = Curriculum(LOCATOR)
     actions = search.archive.best.route.actions()
     guide.follow(curriculum.set_route(make_exact_game(RULES), search.profile, actions))
     guide.follow(curriculum.plan()._replace(weights=[]))
@@ -320,7 +320,7 @@ def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):
     assert after["curriculum"]["actions"] == before["curriculum"]["actions"] != []
     assert len(after["curriculum"]["moves"]) >= len(before["curriculum"]["moves"])
     assert {value for _, value in curve(run, "route/training")} >= {1}
-    assert "| 1 | score 0 |" in (run / "stages.md").read_text()
+    assert "| 1 | room 0, score 0 |" in (run / "stages.md").read_text()
     assert (
         len(
             json.loads(call("play.py", tmp_path, json=True, episodes=1, max_frames=400).stdout)[

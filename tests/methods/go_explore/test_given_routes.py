@@ -1,21 +1,16 @@
 """--from-route, and --profile none."""
 
 import json
-import random
 
 import pytest
 from PIL import Image
 
 import joyride
 from helpers import TINY, call, summary
-from joyride.config import GameConfig, UserError
-from joyride.envs import make_exact_game
+from joyride.config import UserError
 from joyride.envs.profiles import Montezuma
-from joyride.methods.go_explore.robustify.found_profile import FoundProfile
-from joyride.methods.go_explore.routes import follow
 from joyride.runtime.records import checkpoints
 from joyride.runtime.settings.resolve import resolve
-from searching import searched
 
 SERIAL = TINY | {"single_process": True, "clip_every": 0}
 CROSSING = {"game": "Freeway", "actions": [1] * 200}
@@ -59,32 +54,27 @@ def test_a_route_that_cannot_be_taught_is_refused_with_the_reason(route, reason,
 def test_profile_none_leaves_nothing_of_the_built_in_one(tmp_path, monkeypatch):
     monkeypatch.setattr(Montezuma, "__init__", lambda _: pytest.fail("the profile was made"))
     settings = {"game": "MontezumaRevenge", "profile": "none"}
-    method = resolve(settings)
-    assert (method.settings.cells, method.config.learner.glimpse) == ("pixels", False)
+    assert "a profile" not in resolve(settings).aids()
     joyride.train(run_dir=tmp_path, steps=500, **SERIAL, **settings | {"profile": "None"})
     assert summary(tmp_path)["search"]["rooms"] == 0
 
 
-def test_a_game_with_no_profile_gets_a_map_of_the_rooms_that_were_found(tmp_path):
-    actions = searched(9000, "PrivateEye", cells="pixels").verify().actions
-    (path := tmp_path / "route.json").write_text(
-        json.dumps({"game": "PrivateEye", "actions": [*actions]})
-    )
-    joyride.train(game="PrivateEye", from_route=path, steps=64, run_dir=tmp_path / "run", **SERIAL)
-    colours = {c for _, c in Image.open(tmp_path / "run/map.png").getcolors(2**24)}
-    assert {(0x4F, 0xD1, 0xFF), (0xFF, 0xE1, 0x4D)} <= colours
+def test_a_search_with_no_profile_finds_one_and_keeps_it(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("joyride.methods.go_explore.search.search.FIRST_DISCOVERY", 4000)
+    monkeypatch.setattr("joyride.methods.go_explore.search.search.JOB_SIZE", 6)
+    joyride.train(game="PrivateEye", method="search", steps="9k", run_dir=tmp_path, **SERIAL)
+    assert "x 63" in capsys.readouterr().out
+    before = summary(tmp_path)["search"]
+    assert before["rooms"] > 2
+    colours = {colour for _, colour in Image.open(tmp_path / "map.png").getcolors(2**24)}
+    assert (0x4F, 0xD1, 0xFF) in colours
+    joyride.train(run_dir=tmp_path, resume=True, steps="10k")
+    assert "Found" not in capsys.readouterr().out
+    assert summary(tmp_path)["search"]["rooms"] >= before["rooms"]
 
 
-def test_found_bytes_put_the_player_where_the_profile_does():
-    rules = GameConfig("MontezumaRevenge")
-    rng = random.Random(0)
-    actions = b"".join(bytes([rng.randrange(6)]) * 8 for _ in range(60))
-    found = FoundProfile(3, (42, 43), make_exact_game(rules), actions)
-    errors = [
-        abs(ours - theirs)
-        for t in follow(make_exact_game(rules), Montezuma(), actions)
-        if t.position and not t.dying
-        for ours, theirs in zip(found.position(t.game.ram()), t.position, strict=True)
-    ]
-    assert len(errors) > 50
-    assert max(errors) < 14
+def test_an_archive_that_was_made_with_a_profile_needs_one(tmp_path):
+    settings = {"game": "MontezumaRevenge", "steps": 100} | SERIAL
+    first = joyride.train(method="search", run_dir=tmp_path / "a", **settings)
+    with pytest.raises(UserError, match="made with a profile"):
+        joyride.train(from_search=first, profile="none", run_dir=tmp_path / "b", **settings)

@@ -1,0 +1,143 @@
+"""Working out a profile, checked against the hand-written ones and against known addresses."""
+
+import random
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from joyride.config import GameConfig, LearnerConfig
+from joyride.envs import make_exact_game
+from joyride.envs.profiles import Montezuma
+from joyride.methods.go_explore.found_profile import FoundProfile
+from joyride.methods.go_explore.robustify.curriculum import Curriculum, _fleeting
+from joyride.methods.go_explore.robustify.guide import Guide
+from joyride.methods.go_explore.robustify.task import RouteTask
+from joyride.methods.go_explore.robustify.waypoints import Locator
+from joyride.methods.go_explore.routes import follow
+from joyride.methods.go_explore.search.cycles import with_cycles
+from joyride.methods.go_explore.search.discovery import discover
+from joyride.methods.go_explore.settings import RouteSettings
+from joyride.methods.go_explore.trail import Tracker
+from searching import searched
+
+MONTEZUMA = GameConfig("MontezumaRevenge")
+FOUND = FoundProfile((3,), ((42, 1, 2), (43, -1, 318)), ((2, 4), (86, 255)))
+CAR = FoundProfile((92,), ((63, 1, 4), (86, -1, 184)), ())  # PrivateEye's
+
+
+def wandering(game, legs=60):
+    rng = random.Random(0)
+    return b"".join(bytes([rng.randrange(len(game.spec.actions))]) * 8 for _ in range(legs))
+
+
+def discovered(rules, route=None):
+    game = make_exact_game(rules)
+    route = route or wandering(game)
+    states = [game.save() for t in follow(game, None, route) if t.steps % 3 == 0]
+    return discover(make_exact_game(rules), states, [route])
+
+
+def test_what_is_found_of_montezuma_agrees_with_its_profile():
+    search, game = searched(6000), make_exact_game(MONTEZUMA)
+    states = [search.game_at(cell).save() for cell in search.archive.cells.values()]
+    found = discover(make_exact_game(MONTEZUMA), states[:200], [])
+    assert {"LEFT", "RIGHTFIRE"} < set(found.actions) <= set(Montezuma.actions)
+    pairs, profile = [], Montezuma()
+    for number, state in enumerate(states):
+        game.restore(state)
+        for _ in range(3):
+            game.advance(number % 18)
+        ram = game.ram()
+        pairs.append((found.position(ram), None if profile.dying(ram) else profile.position(ram)))
+    assert 0.1 < np.mean([theirs is None for _, theirs in pairs]) < 0.6
+    assert np.mean([(ours is None) == (theirs is None) for ours, theirs in pairs]) > 0.9
+    errors = [np.subtract(ours, theirs) for ours, theirs in pairs if ours and theirs]
+    assert len(errors) > 50
+    assert np.abs(errors).max() < 6
+
+
+@pytest.mark.parametrize(("name", "addresses"), [("MsPacman", [10, 16]), ("Freeway", [14])])
+def test_a_game_of_one_screen_has_a_place_and_no_rooms(name, addresses):
+    found = discovered(GameConfig(name))
+    assert [address for address, slope, _ in found.axes if slope] == addresses
+    assert found.room_bytes == ()
+
+
+def test_rooms_that_look_alike_are_told_apart():
+    rules = GameConfig("PrivateEye")
+    route = bytes([make_exact_game(rules).spec.actions.index("LEFT")]) * 250
+    curriculum = Curriculum(Locator(None))
+    curriculum.set_route(make_exact_game(rules), discovered(rules, route), route)
+    rooms = [curriculum.names[stage].split(",")[0] for stage in curriculum.stages]
+    assert len(set(rooms)) == len(rooms) > 3
+
+
+def test_gates_get_the_profiles_beat_and_an_enemy_gets_none():
+    game, states = make_exact_game(MONTEZUMA), []
+    for room in (1, 1, 7, 7):
+        game._ale.setRAM(3, room)
+        game._ale.setRAM(42, 77)
+        for _ in range(5):
+            game.advance(0)
+        states.append(game.save())
+    found = with_cycles(FOUND, game, states)
+    assert list(found.beats) == [7]
+    game.restore(states[-1])
+    beats = []
+    for _ in range(32):
+        game.advance(0)
+        beats.append((found.beat(game.ram()), Montezuma().beat(game.ram())))
+    ours, theirs = (sorted(map(side.count, set(side))) for side in zip(*beats, strict=True))
+    assert len(ours) == len(theirs) == 8
+    assert np.abs(np.subtract(ours, theirs)).max() <= 1
+
+
+def test_what_moves_is_the_enemy_and_the_player_is_not():
+    game = make_exact_game(MONTEZUMA)
+    game._ale.setRAM(42, 110)
+    game._ale.setRAM(43, 148)  # on the floor, along which the skull rolls
+    tracker, errors = Tracker(game, FOUND), []
+    for step in range(60):
+        tracker.note(game.advance(3 + step // 2 % 2))
+        if tracker.enemy and tracker.position and step > 3:
+            errors.append(np.subtract(tracker.enemy, Montezuma().enemy(game.ram())))
+    assert len(errors) > 10
+    assert np.abs(errors).max() < 9
+
+
+@pytest.mark.parametrize(("rooms", "fleeting"), [("aaacccb", {"b"}), ("aaabbbcccb", set())])
+def test_a_room_that_is_crossed_on_the_way_out_is_not_fleeting(rooms, fleeting):
+    route = [SimpleNamespace(stage=room, points=0) for room in rooms]
+    route.append(SimpleNamespace(stage="b, with points", points=100))
+    assert _fleeting(SimpleNamespace(locate=lambda step: step), route) == fleeting
+
+
+def paying(room, x):
+    """PrivateEye, with 100 points more for a car that drives rightwards over that spot."""
+    game = make_exact_game(GameConfig("PrivateEye"))
+    for name in ("step", "advance"):
+
+        def play(action, usual=getattr(type(game), name)):  # noqa: B008
+            usual(game, action)
+            return 100 * (game.ram()[92] == room and x <= game.ram()[63] < x + 4)
+
+        setattr(game, name, play)
+    return game
+
+
+@pytest.mark.parametrize(
+    ("room", "x", "outcome"), [(1, 22, "passed"), (0, 132, "passed"), (1, 100, "strayed")]
+)
+def test_points_at_a_rooms_edge_may_come_on_either_side_of_it(room, x, outcome, monkeypatch):
+    locator, game, outcomes = Locator(None), paying(room, x), []
+    route = bytes([game.spec.actions.index("RIGHT")]) * 100
+    curriculum, guide = Curriculum(locator), Guide(locator, None)
+    guide.follow(curriculum.set_route(paying(1, 22), CAR, route))
+    guide.follow(curriculum.plan()._replace(weights=[]))
+    assert curriculum.names[curriculum.stages[1]].endswith("score 100")
+    monkeypatch.setattr(guide, "note_outcome", lambda _, outcome: outcomes.append(outcome))
+    task = RouteTask(game, None, guide, RouteSettings(), LearnerConfig(), 0)
+    task.restart()
+    next(action for action in route if task.step(action)[1])
+    assert set(outcomes) == {outcome}
