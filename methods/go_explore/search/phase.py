@@ -78,13 +78,15 @@ class Searching(Phase):
                 self._run.say("A bonus room outlasted its timer. Points past that are not counted.")
 
     def tick(self) -> None:
+        if self._running and self.search.discovery_due():
+            if any(self._jobs.values()):
+                return  # their rollouts read the bytes that are about to be replaced
+            self._discover()
         for actor, jobs in self._jobs.items():
             while self._running and len(jobs) < JOBS_AHEAD:
                 starts, job = self.search.job()
                 jobs.append(starts)
                 actor.send(job)
-        if self._running and self.search.discovery_due():
-            self._discover()
 
     def _keeps_bytes(self) -> bool:
         return False
