@@ -1,24 +1,21 @@
 """Go-Explore's two methods: the search alone, and the search followed by robustification."""
 
+import random
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from contextlib import closing
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, ClassVar
 
-import numpy as np
-from numpy.typing import NDArray
-from torch import Tensor, nn
-
-from ...actors.buffers import Column, Unrolls
 from ...actors.tasks import Role
-from ...config import RULES, UserError, Values
+from ...config import PRESETS, RULES, Config, GameConfig, UserError, Values, section
+from ...envs import blaming, make_exact_game
+from ...envs.game import Spec
 from ...envs.names import family
 from ...envs.profiles import NONE, PROFILES
-from ...learner.batch import Steps
-from ...networks.actions import Choice
-from ...networks.policy import Outputs
 from ..base import Method, Phase, Run
-from ..ppo import PPO, PPOSettings
+from ..ppo import PPOSettings
+from ..replay import ReplaySettings
 from .role import SearchRole
 from .routes import given_route
 from .search.phase import Searching
@@ -28,7 +25,7 @@ from .settings import RouteSettings, SearchSettings
 
 HARD_GAMES = ("MontezumaRevenge", "Pitfall", "PrivateEye")
 CELLS = ("cells", "cell_width", "cell_height", "cell_depth", "cell_function")
-POSITION_WEIGHT = 0.2  # of the loss that teaches the attention layer where the player is
+PROBE = 8000  # steps of random play in which to meet a reward
 
 
 def _has_profile(game: str, named: str | None) -> bool:
@@ -41,7 +38,7 @@ class Search(Method):
 
     Settings: ClassVar[Any] = SearchSettings
     defaults = {"checkpoint_every": 300.0}
-    fixed = CELLS
+    fixed: ClassVar[tuple[str, ...]] = CELLS
     files = ("route.json", "search.png", "map.png", "stages.md")
     charts = {"Best route's score": ["search/best_score"], "Cells": ["search/cells"]}
     learns = False
@@ -51,7 +48,7 @@ class Search(Method):
         cells: Values = {"cells": "ram"}
         if "gym" in kinds:
             cells = {"cells": "observation", "cell_width": 21, "cell_height": 21, "cell_depth": 16}
-        return super().presets(settings, kinds) | cells
+        return cells
 
     def check(self, ranks: int) -> None:
         own = family(self.config.game.game) == "gym"
@@ -88,34 +85,33 @@ class Search(Method):
 
 
 @dataclass(frozen=True)
-class GoExploreSettings(RouteSettings, SearchSettings, PPOSettings):
+class GoExploreSettings(RouteSettings, SearchSettings, PPOSettings, ReplaySettings):
     pass
 
 
-class GoExplore(Search, PPO):
-    """Searches, and then teaches a policy the route by PPO and imitation."""
+class GoExplore(Search):
+    """Searches, and then teaches a policy what was found, in one of two ways."""
 
     Settings = GoExploreSettings
-    defaults = {
-        "gamma": 0.9,
-        "scenes": 48,
-        "two_frames": True,
-        "group_size": 16,
-        "learning_rate": 7e-4,
-        "unroll": 16,
-        "gae_lambda": 0.8,
-        "entropy": 0.0,
-        "reward_clip": 0.0,
-        "checkpoint_every": 60.0,
-    }
+    defaults = {"checkpoint_every": 60.0}
+    fixed = (*CELLS, "teaching")
     borrows = {"from_search": (*RULES, *CELLS)}
-    charts = Search.charts | PPO.charts
-    learns = cuts_games = True
+    learns = True
+
+    def __new__(cls, config: Config, spec: Spec) -> Any:
+        return super().__new__(_taught_by(config.method["teaching"]))
 
     @classmethod
     def suits(cls, settings: Values) -> bool:
-        its_own = settings.keys() & {"from_search", "from_route", "cell_function"}
+        its_own = settings.keys() & {"from_search", "from_route", "cell_function", "teaching"}
         return settings["game"] in HARD_GAMES or bool(its_own)
+
+    @classmethod
+    def presets(cls, settings: Values, kinds: Collection[str]) -> Values:
+        teaching = settings.get("teaching") or _choose_teaching(settings)
+        way = _taught_by(teaching)
+        values = Search.presets(settings, kinds) | way.presets(settings, kinds)
+        return values | way.all_defaults() | {"teaching": teaching}
 
     def check(self, ranks: int) -> None:
         super().check(ranks)
@@ -124,53 +120,40 @@ class GoExplore(Search, PPO):
         if self.settings.from_route and not self.config.launch.resume:
             given_route(self.config, self.spec)
 
-    @classmethod
-    def presets(cls, settings: Values, kinds: Collection[str]) -> Values:
-        return super().presets(settings, kinds) | {"glimpse": "gym" not in kinds}
+    def describe(self) -> list[str]:
+        return [
+            *super().describe(),
+            "teaching " + ("the route" if self.cuts_games else "by starts"),
+        ]
 
-    # Robustification loads SciPy, which other methods would wait for whenever `suits` is asked.
-    def role(self) -> Role:
-        from .robustify.role import RouteRole
 
-        config = self.config
-        trials = min(self.settings.trial_games, config.workers.group_size)  # half the games at most
-        route = replace(config.section(RouteSettings), trial_games=trials)
-        return RouteRole(config.section(SearchSettings), self._score_table, route, config.learner)
+def _taught_by(teaching: str) -> type[GoExplore]:
+    """Loaded only now: following a route needs SciPy, for which other methods should not wait."""
+    if teaching == "starts":
+        from .starts.method import StartingOnRoute
 
-    def phase(self, run: Run, learning: Callable[..., Phase]) -> Phase:
-        from .robustify.phase import SearchAndRobustify
+        return StartingOnRoute
+    from .robustify.method import FollowingRoute
 
-        return SearchAndRobustify(run, self._score_table, learning(at_once=False))
+    return FollowingRoute
 
-    def columns(self) -> dict[str, Column]:
-        return {
-            "idle": Column((), np.bool_),  # the action could make no difference, as in mid-air
-            "advice": Column((len(self.spec.actions),)),  # weights of the actions to imitate
-            "position": Column((2,), fill=-1),  # the player's x and y, as shares of the screen
-            "temperature": Column((1,), fill=1),  # at which the action was sampled
-        }
 
-    def choices(self, unrolls: Unrolls) -> NDArray[np.bool_]:
-        return unrolls.valid & ~unrolls.extras["idle"]
-
-    def learnable(self, unrolls: Unrolls) -> NDArray[np.bool_]:
-        """Idle steps teach only values, so one in four of them is enough."""
-        every_fourth = np.arange(len(unrolls.valid))[:, None] % 4 == 0
-        return self.choices(unrolls) | (unrolls.valid & every_fourth)
-
-    def log_prob(self, outputs: Outputs, steps: Steps) -> Tensor:
-        return Choice(outputs.actions.logits / steps.temperature).log_prob(steps.actions)
-
-    def losses(self, outputs: Outputs, steps: Steps) -> dict[str, Tensor]:
-        losses = super().losses(outputs, steps)
-        assert isinstance(outputs.actions, Choice)
-        losses["imitation"] = outputs.actions.cross_entropy(steps.advice)
-        losses["total"] = losses["total"] + losses["imitation"]
-        if (logits := outputs.heads.get("position")) is not None:  # [N, 2, side]
-            side = logits.shape[2]
-            patches = (steps.position * side).floor().long().clamp(-1, side - 1)
-            errors = nn.functional.cross_entropy(
-                logits.mT, patches, ignore_index=-1, reduction="none"
-            )
-            losses["total"] = losses["total"] + POSITION_WEIGHT * errors.mean(1)
-        return losses
+def _choose_teaching(settings: Values) -> str:
+    """Where random play meets rewards, they teach more than the route's steps do."""
+    game, for_ppo = settings["game"], {field.name for field in fields(PPOSettings)}
+    asked = settings.keys() & {"from_route", "imitation", *for_ppo}
+    if asked or game in HARD_GAMES or _has_profile(game, settings.get("profile")):
+        return "route"
+    rules, rng = section(GameConfig, PRESETS.get(family(game), {}) | settings), random.Random(0)
+    require_searchable(rules)
+    with blaming(game), closing(make_exact_game(rules)) as probe:
+        action, rewards = 0, set()
+        for _ in range(PROBE):
+            if rng.random() >= SearchSettings.hold:
+                action = rng.randrange(len(probe.spec.actions))
+            rewards.add(probe.advance(action))
+            if len(rewards) > 1:
+                return "starts"
+            if probe.ended():
+                probe.reset()
+    return "route"

@@ -31,6 +31,10 @@ class SearchSettings:
 class RouteSettings:
     from_search: str | None = setting(None, "start from the search in this run or checkpoint")
     from_route: str | None = setting(None, "teach this route.json, such as play.py --game saves")
+    teaching: Literal["auto", "route", "starts"] = setting(
+        "auto",
+        "follow the route, or only start along it; auto is starts if random play gets points",
+    )
     search_share: float = setting(0.2, "share of the budget for the first search", 0, 0.9)
     progress_pay: float = setting(0.05, "reward for coming one step nearer the route's end", 0, 10)
     failure_penalty: float = setting(1.2, "charge for failing in a well-learned stage", 0, 100)

@@ -164,6 +164,8 @@ def load(path: Path) -> tuple[Config, State]:
         state["learner"]["policy"] = {k.replace("glimpse.", "attention."): v for k, v in weights}
         # Fewer observations were taken for pictures.
         state["settings"]["flatten"] = "encoder.mean" in state["learner"]["policy"]
+    if state["settings"].get("method") == "go-explore":  # which at first had only this way
+        state["settings"].setdefault("teaching", "route")
     return build(check(migrate(state["settings"]))), state
 
 

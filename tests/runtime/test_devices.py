@@ -71,6 +71,10 @@ every_method = pytest.mark.parametrize(
             {"method": "go-explore", "game": "Montezuma", "from_search": SEARCH},
             marks=pytest.mark.go_explore,
         ),
+        pytest.param(
+            {"method": "go-explore", "game": "Alien", "search_share": 0, "teaching": "starts"},
+            marks=pytest.mark.go_explore,
+        ),
         {"method": f"{ROOT}/examples/reward_prediction.py:RewardPrediction"},
     ],
     ids=lambda settings: settings["method"].rpartition(":")[2],

@@ -49,7 +49,7 @@ if __name__ == "__main__":
         {"game": "Pong", "method": "replay", "epochs": 1, "steps": 1500},
         # Ranks hear of each other's steps late, so a search can overrun a small budget whole.
         pytest.param(
-            {"game": "Alien", "method": "go-explore", "search_share": 0.0003, "rollout": 10},
+            {"game": "Alien", "teaching": "route", "search_share": 0.0003, "rollout": 10},
             marks=pytest.mark.go_explore,
         ),
     ],

@@ -4,17 +4,14 @@ import time
 from typing import Any
 
 from ....actors.handles import ActorHandle
-from ....actors.pool import Joined
 from ....envs import make_exact_game
-from ....envs.game import Pixels
-from ....predictor.weights import Published
 from ...base import Phase, Run
-from ..routes import given_route
-from ..search.phase import Searching, to_arrays, to_tensors
+from ..phase import SearchAndLearn
+from ..search.phase import to_arrays, to_tensors
 from ..search.score_table import ScoreTable
-from ..settings import RouteSettings, SearchSettings
+from ..settings import SearchSettings
 from .curriculum import OUTCOMES, Curriculum
-from .guide import Course, Findings, Plan
+from .guide import Findings
 from .waypoints import make_locator
 
 REPLAN_EVERY = 6000  # steps, plus a hundredth of those so far
@@ -25,55 +22,31 @@ GROWTH = 1.5  # times the route in hand that the budget must still teach, for a 
 LATEST_SEARCH = 0.6  # share of the budget after which a new route could no longer be learned
 
 
-class SearchAndRobustify(Searching):
+class SearchAndRobustify(SearchAndLearn):
     def __init__(self, run: Run, table: ScoreTable, learning: Phase) -> None:
-        self._learning, self._training = learning, False
-        settings = self._settings = run.config.section(RouteSettings)
-        stored, search = to_arrays(run.resumed.get("curriculum")), run.resumed.get("search")
-        given = settings.from_search or settings.from_route
-        self._search_until = 0 if given else settings.search_share
-        if settings.from_search and not search:  # whose steps do not count against this budget
-            search = run.read_checkpoint(settings.from_search)["search"]
-            search |= {"steps": 0, "iterations": 0, "discovered_at": 0, "history": []}
-        super().__init__(run, table, search, for_policy=True)
-        if settings.from_route and not run.resumed and run.group.rank == 0:
-            self.search.offer(given_route(run.config, run.spec))
+        super().__init__(run, table, learning)
         # Steps of training, or their equal in search, and their seconds. A probe starts them off.
         self._timed = [10 * TRAINING_SHARE * _emulator_speed(run), 10.0]
-        locator = make_locator(run.config.section(SearchSettings))
-        self._curriculum = Curriculum(locator, stored)
-        self._lessons: list[Course | Plan] = []  # what a new actor has to be told
+        stored = to_arrays(run.resumed.get("curriculum"))
+        self._curriculum = Curriculum(make_locator(run.config.section(SearchSettings)), stored)
         self._planned, self._measured = self._learning.steps, self.steps
         if stored and stored["actions"]:
-            self._set_route(bytes(stored["actions"]))
-
-    @property
-    def steps(self) -> int:
-        return self.search.steps + self._learning.steps
+            self._teach(bytes(stored["actions"]))
 
     def handle(self, actor: ActorHandle, event: object) -> None:
         if isinstance(event, Findings):
             self._curriculum.absorb(event)
-            return
-        if isinstance(event, Joined):
-            for lesson in self._lessons:
-                actor.send(lesson)
         super().handle(actor, event)
-        self._learning.handle(actor, event)
 
     def tick(self) -> None:
         if self._learning.steps - self._planned > REPLAN_EVERY + self._planned // 100:
             self._replan()
-        if self._run.group.rank == 0:
-            self._choose_phase(self._run.budget.spent())
         super().tick()
-        self._learning.tick()
 
     def _choose_phase(self, spent: float) -> None:
         share = self._settings.search_share
         if not self._training:
-            if spent >= self._search_until:
-                self._end_search(spent)
+            super()._choose_phase(spent)
         elif share and self._search_until + share < spent < LATEST_SEARCH and self._wants_more():
             self._run.say("The policy has caught up with the route. Searching on.")
             self._search_until = spent + share / 2
@@ -84,24 +57,6 @@ class SearchAndRobustify(Searching):
         c = self._curriculum
         return self._learnable() > GROWTH * len(c.actions) and c.caught_up()
 
-    def _train(self, training: bool) -> None:
-        if training != self._training:
-            leaving, entering = (self, self._learning) if training else (self._learning, self)
-            leaving.pause()
-            entering.start()
-            self._training = training
-
-    def news(self) -> dict[str, Any]:
-        lead = {"training": self._training, "route": self._curriculum.actions.hex()}
-        return super().news() | (lead if self._run.group.rank == 0 else {})
-
-    def hear(self, news: dict[str, Any]) -> None:
-        super().hear(news)
-        if "route" in news:
-            if news["route"] != self._curriculum.actions.hex():
-                self._set_route(bytes.fromhex(news["route"]))
-            self._train(news["training"])
-
     def _end_search(self, spent: float) -> None:
         search, c = self.search, self._curriculum
         if search.archive.best.trail.score <= 0:
@@ -111,7 +66,7 @@ class SearchAndRobustify(Searching):
             return
         better = cell.trail.worth > WORTH_CHANGING * c.worth and cell.trail.steps <= learnable
         if better or not c.actions:
-            self._set_route(cell.route.actions())
+            self._teach(cell.route.actions())
         self._run.say(
             f"Training on a route that reaches {c.score:,.0f} in {len(c.actions):,} steps "
             f"and {len(c.stages)} stages."
@@ -124,27 +79,20 @@ class SearchAndRobustify(Searching):
         speed = self._timed[0] / self._timed[1]
         return speed * (self._run.budget.seconds_left(speed) or 0) / PRACTICE
 
-    def _set_route(self, actions: bytes) -> None:
+    def _teach(self, actions: bytes) -> None:
         if not self.search.found or self.search.steps > self.search.discovered_at:
             self._discover()
         game = make_exact_game(self._run.config.game)
-        course = self._curriculum.set_route(game, self.search.profile, actions)
-        self._lessons = [course]
-        self._tell(course)
+        self._route = actions
+        self._tell(self._curriculum.set_route(game, self.search.profile, actions))
         self._replan()
 
     def _replan(self) -> None:
         self._planned = self._learning.steps
-        self._lessons[1:] = [self._curriculum.plan()]
-        self._tell(self._lessons[1])
-
-    def _tell(self, lesson: Course | Plan) -> None:
-        for actor in self._run.actors.handles:
-            actor.send(lesson)
+        self._tell(self._curriculum.plan())
 
     def measure(self, seconds: float) -> dict[str, float]:
-        curves = super().measure(seconds) | {"route/training": float(self._training)}
-        curves |= self._learning.measure(seconds) if self._training else {}
+        curves = super().measure(seconds)
         self._timed[0] += (self.steps - self._measured) * (1 if self._training else TRAINING_SHARE)
         self._timed[1] += seconds
         self._measured = self.steps
@@ -160,9 +108,6 @@ class SearchAndRobustify(Searching):
                 "route/weakest_stage": self._weakest() + 1,
             }
         return curves
-
-    def weights(self, version: int) -> Published | None:
-        return self._learning.weights(version)
 
     def _weakest(self) -> int:
         """The place of the least often passed stage, as far as games get."""
@@ -189,20 +134,8 @@ class SearchAndRobustify(Searching):
             rows.append([str(number), c.names[stage], str(c.records[stage].attempts), *shares])
         return {"stages": "".join(f"| {' | '.join(row)} |\n" for row in rows)} if c.stages else {}
 
-    def pictures(self) -> list[tuple[str, Pixels]]:
-        return [] if self._training else super().pictures()
-
-    def stop(self) -> None:
-        super().stop()
-        self._learning.stop()
-
     def state(self) -> dict[str, Any]:
-        parts = super().state() | self._learning.state()
-        return parts | {"curriculum": to_tensors(self._curriculum.state())}
-
-    def _shown_route(self) -> tuple[str, bytes]:
-        taught = self._curriculum.actions
-        return ("the route being taught", taught) if taught else super()._shown_route()
+        return super().state() | {"curriculum": to_tensors(self._curriculum.state())}
 
     def _keeps_bytes(self) -> bool:
         """Other bytes would give other nodes, and lose the graph."""
@@ -215,7 +148,7 @@ class SearchAndRobustify(Searching):
 
     def summary(self) -> dict[str, Any]:
         route = {"stages": len(self._curriculum.stages), "mastered": self._curriculum.mastered()}
-        return super().summary() | self._learning.summary() | {"route": route}
+        return super().summary() | {"route": route}
 
 
 def _emulator_speed(run: Run) -> float:

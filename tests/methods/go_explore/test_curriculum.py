@@ -284,7 +284,7 @@ def test_a_policy_that_catches_up_sends_the_search_on_if_there_is_time_for_a_new
     monkeypatch.setattr(Curriculum, "caught_up", lambda _: True)
     monkeypatch.setattr("joyride.methods.go_explore.search.search.JOB_SIZE", 4)
     options = TINY | {"single_process": True, "search_share": 0.05, "rollout": 10}
-    joyride.train(game="Asterix", method="go-explore", steps="3k", run_dir=tmp_path, **options)
+    joyride.train(game="Asterix", teaching="route", steps="3k", run_dir=tmp_path, **options)
     before, _, after = capsys.readouterr().out.partition("Searching on.")
     assert "Training on a route" in before
     assert ("Training on a route" in after) == searches_on
@@ -293,7 +293,7 @@ def test_a_policy_that_catches_up_sends_the_search_on_if_there_is_time_for_a_new
 @pytest.mark.parametrize(("practice", "routes"), [(1, 2), (1000, 1)])
 def test_a_resumed_run_changes_route_only_if_there_is_time(tmp_path, monkeypatch, practice, routes):
     options = TINY | {"single_process": True, "run_dir": tmp_path}
-    joyride.train(game="Alien", method="go-explore", steps=100, **options)
+    joyride.train(game="Alien", teaching="route", steps=100, **options)
     taught, set_route = [], Curriculum.set_route
     monkeypatch.setattr(Curriculum, "set_route", lambda *a: taught.append(a) or set_route(*a))
     monkeypatch.setattr("joyride.methods.go_explore.robustify.phase.WORTH_CHANGING", 0)
@@ -309,7 +309,7 @@ def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):
         TINY | {"log_every": 0.2, "max_frames": 1200, "actors": 1},
     )
     joyride.train(
-        game="Alien", method="go-explore", steps=100, search_share=0.9, run_dir=run, **options
+        game="Alien", teaching="route", steps=100, search_share=0.9, run_dir=run, **options
     )
     for steps in ("7k", "9k"):
         before = checkpoints.load(checkpoints.find(run))[1]
@@ -331,7 +331,12 @@ def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):
     )
 
     other = joyride.train(
-        game="Alien", from_search=run, steps=500, run_dir=tmp_path / "b", **options
+        game="Alien",
+        teaching="route",
+        from_search=run,
+        steps=500,
+        run_dir=tmp_path / "b",
+        **options,
     )
     assert summary(other)["search"]["frames"] == 0
     assert summary(other)["search"]["best_score"] == summary(run)["search"]["best_score"] > 0

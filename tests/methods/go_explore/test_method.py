@@ -99,7 +99,7 @@ def test_go_explore_solves_a_maze_that_ppo_does_not(method, solved, tmp_path, mo
 
 
 def test_ratios_start_from_one_at_any_temperature_and_advice_is_imitated():
-    method, logits = resolve({"game": "Pong", "method": "go-explore"}), torch.randn(9, 6)
+    method, logits = resolve({"game": "Pong", "teaching": "route"}), torch.randn(9, 6)
     outputs, advice = Outputs(Choice(logits), torch.zeros(9, 1), None, {}), torch.rand(9, 6)
     acted = sample(logits.softmax(1).numpy(), np.full(9, 0.5), np.linspace(0, 0.9, 9))
     steps = Steps(actions=torch.tensor(acted[0]), log_probs=torch.tensor(acted[1]), advice=advice)
