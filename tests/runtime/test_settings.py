@@ -39,7 +39,7 @@ def test_values_as_people_write_them(name, typed, value):
         {"steps": -1}, {"steps": 0}, {"steps": "2.5"}, {"steps": "lots"}, {"time": "1:30"},
         {"actors": 10**6}, {"actors": True}, {"gamma": "nan"}, {"gamma": 1.5}, {"gamma": "0,9"},
         {"colour": "yes"}, {"model": "huge"}, {"game": 3}, {"learning_rat": 1}, {"frame_size": 50},
-        pytest.param({"cells": "ram", "method": "search"}, marks=pytest.mark.go_explore),
+        pytest.param({"cells": "observation", "method": "search"}, marks=pytest.mark.go_explore),
         {"minibatch": 4096, "batch": 1024}, {"method": "dqn"}, {"entropy": -1},
         {"buttons": "A,B"}, {"reward": [1]},
         {"batch": 2**20, "frame_size": 160, "colour": True},

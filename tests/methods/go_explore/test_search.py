@@ -137,7 +137,7 @@ def test_a_search_run_leaves_a_true_route_and_resumes(tmp_path):
 def test_a_run_with_one_game_to_a_group_learns_agrees_with_itself_and_resumes_from_best(tmp_path):
     small = TINY | {"group_size": 1, "single_process": True, "frame_size": 36, "rollout": 10}
     joyride.train(
-        game="Alien", method="go-explore", steps=2500, frame_skip=2, run_dir=tmp_path, **small
+        game="Alien", teaching="route", steps=2500, frame_skip=2, run_dir=tmp_path, **small
     )
     result, route = summary(tmp_path), json.loads((tmp_path / "route.json").read_text())
     state = checkpoints.load(checkpoints.find(tmp_path))[1]
