@@ -47,7 +47,8 @@ def test_values_as_people_write_them(name, typed, value):
 )  # fmt: skip
 def test_a_wrong_setting_is_refused_by_name_and_nothing_is_made(wrong, tmp_path):
     with pytest.raises(UserError, match=next(iter(wrong))):
-        joyride.train(**{"game": "Pong", "device": "cpu", "run_dir": tmp_path / "run"} | wrong)
+        brief = {"game": "Pong", "steps": 1}  # in case it is not refused
+        joyride.train(device="cpu", run_dir=tmp_path / "run", **brief | wrong)
     assert not (tmp_path / "run").exists()
 
 

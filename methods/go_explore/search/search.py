@@ -36,6 +36,7 @@ JOB_SIZE = 24  # rollouts
 VERIFY_SHARE = 40  # steps searched for each one replayed
 FIRST_DISCOVERY, LATER = 20_000, 3  # steps; times as many to each next, which sees more rooms
 STATES, ROUTES, LONGEST = 300, 4, 1500  # that a discovery looks at; steps of each route
+MOST_RAM = 2**22  # bytes in all those states: a console's experiments are large and slow
 
 
 def require_searchable(rules: GameConfig) -> None:
@@ -122,7 +123,7 @@ class Search:
         areas = defaultdict(list)  # so that a room counts no more for being full of enemies
         for cell in self.archive.cells.values():
             areas[cell.place.room if cell.place else cell.area].append(cell)
-        count = min(STATES, len(self.archive.cells))
+        count = min(STATES, len(self.archive.cells), MOST_RAM // len(self._game.ram()))
         cells = [self._rng.choice(area) for area in self._rng.choices([*areas.values()], k=count)]
         routes = [cell.route.actions()[:LONGEST] for cell in [self.archive.best, *cells][:ROUTES]]
         states = [self._codec.unpack(cell.state) for cell in cells]
