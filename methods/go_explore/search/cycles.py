@@ -13,14 +13,17 @@ from ..found_profile import FoundProfile
 
 LEAST_PIXELS = 40  # of one gray that come and go. A sprite's animation changes fewer
 MOST_SWITCHES, AGREEMENT = 8, 0.9  # in a cycle; the share of its steps on which two cycles agree
-TRIES = 12  # states in each room from which to watch
+TRIES, CYCLES = 24, 3  # states in a room from which to watch, until this many have lived to the end
 RECENT = 3  # steps since a switch that a stack of frames can tell
 Cycle = NDArray[np.bool_]  # for each step of the clock, whether the thing is there
 
 
 def with_cycles(profile: FoundProfile, game: Game, states: Sequence[bytes]) -> FoundProfile:
     """The profile with its clock, and a beat for each of these states' rooms that follows it."""
-    clock, rooms = _find_clock(game, states), defaultdict(list)
+    clock, rooms = (
+        profile.counter if profile.beats else _find_clock(game, states),
+        defaultdict(list),
+    )
     if clock is None:
         return profile
     for state in states:
@@ -29,7 +32,7 @@ def with_cycles(profile: FoundProfile, game: Game, states: Sequence[bytes]) -> F
     beats = dict(profile.beats)
     for room in rooms.keys() - beats.keys():
         watched = (_watch(game, state, profile, *clock) for state in rooms[room][:TRIES])
-        for a, b in combinations(islice((c for c in watched if c is not None), 2), 2):
+        for a, b in combinations(islice((c for c in watched if c is not None), CYCLES), 2):
             switches = _switches(a).sum(0)
             agreement = np.mean(a == b, 0) * (switches > 0) * (switches <= MOST_SWITCHES)
             if agreement.max() > AGREEMENT:

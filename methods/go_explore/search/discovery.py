@@ -28,7 +28,9 @@ class Outcome(NamedTuple):
     screen: Pixels
 
 
-def discover(game: Game, states: Sequence[bytes], routes: Iterable[bytes]) -> FoundProfile | None:
+def discover(
+    game: Game, states: Sequence[bytes], routes: Iterable[bytes], before: FoundProfile | None = None
+) -> FoundProfile | None:
     """From states and routes all over a newly made game. None if no byte follows the player."""
     at_cuts, rng = _change_at_cuts(game, routes), random.Random(0)
     wandered = [_wander(game, state, rng) for state in states]
@@ -41,7 +43,7 @@ def discover(game: Game, states: Sequence[bytes], routes: Iterable[bytes]) -> Fo
     places = np.array([[outcome.rams[:, steered] for outcome in each] for each in tried])
     obeys = (places != places[:, :1]).any((1, 3)).T  # [HOLD, states]
     free = next(now for now in obeys if now.sum() >= SURE * obeys[-1].sum())  # some games lag
-    at_rest = _find_rest(_rams(game, wandered), free)
+    at_rest = _find_rest(_rams(game, wandered), free, dict(before.at_rest if before else ()))
     actions = _enough_actions(game, [wandered[n] for n in np.flatnonzero(free)[:60]], simplest)
     return FoundProfile(_most_varied(_rams(game, states), at_cuts), axes, at_rest, actions)
 
@@ -121,17 +123,21 @@ def _fit_line(
     return int(addresses[byte]), int(slopes[slope]), round(usual[slope, 0, byte])
 
 
-def _find_rest(rams: Bytes, free: Mask) -> tuple[tuple[int, int], ...]:
-    """Bytes that keep one value while the player is in control, as a jump's counter does."""
+def _find_rest(rams: Bytes, free: Mask, known: dict[int, int]) -> tuple[tuple[int, int], ...]:
+    """Bytes that keep one value while the player is in control, as a jump's counter does.
+
+    A sample can hold too few jumps to show one again, so the `known` ones stay unless refuted.
+    """
     resting = np.sort(rams[free], 0)[free.sum() // 2]
-    away, left, found = rams != resting, np.ones(len(rams), bool), list[tuple[int, int]]()
+    away = rams != resting
+    possible = away[free].mean(0) <= 2 * RARE
+    found = [a for a, value in known.items() if possible[a] and resting[a] == value]
     while True:
-        right, wrong = away[left & ~free].sum(0), away[left & free].sum(0)
-        gains = (right - wrong) * (wrong <= 2 * RARE * free.sum())
-        if gains[address := int(gains.argmax())] < RARE / 2 * len(rams):
-            return tuple(found)
-        found.append((address, int(resting[address])))
-        left &= ~away[:, address]
+        left = ~away[:, found].any(1)
+        gains = (away[left & ~free].sum(0) - away[left & free].sum(0)) * possible
+        if gains.max() < RARE / 2 * len(rams):
+            return tuple((address, int(resting[address])) for address in found)
+        found.append(int(gains.argmax()))
 
 
 def _enough_actions(game: Game, states: list[bytes], names: list[str]) -> tuple[str, ...]:

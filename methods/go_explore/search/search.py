@@ -3,7 +3,7 @@
 import random
 from collections import defaultdict
 from contextlib import ExitStack, closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -123,17 +123,20 @@ class Search:
         areas = defaultdict(list)  # so that a room counts no more for being full of enemies
         for cell in self.archive.cells.values():
             areas[cell.place.room if cell.place else cell.area].append(cell)
-        count = min(STATES, len(self.archive.cells), MOST_RAM // len(self._game.ram()))
-        cells = [self._rng.choice(area) for area in self._rng.choices([*areas.values()], k=count)]
+        most = min(STATES, len(self.archive.cells), MOST_RAM // len(self._game.ram()))
+        # Few states live through a timed room's cycle, so that search is given more.
+        cells = [self._rng.choice(a) for a in self._rng.choices([*areas.values()], k=3 * most)]
         routes = [cell.route.actions()[:LONGEST] for cell in [self.archive.best, *cells][:ROUTES]]
         states = [self._codec.unpack(cell.state) for cell in cells]
-        before = self.found
-        if not keep_bytes:
-            self.found = discover(make_exact_game(self._rules), states, routes) or before
+        before, game = self.found, make_exact_game(self._rules)
+        if not keep_bytes and (found := discover(game, states[:most], routes, before)):
+            if before and before.room_bytes[:1] == found.room_bytes[:1]:
+                found = replace(found, counter=before.counter, beats=before.beats)
+            elif before:
+                self.archive.forget_places()
+            self.found = found
         if self.found:
-            self.found = with_cycles(self.found, self._game, states)
-        if before and self.found and before.room_bytes[:1] != self.found.room_bytes[:1]:
-            self.archive.forget_places()
+            self.found = with_cycles(self.found, game, states)
         return bool(self.found and self.found.describe() != (before and before.describe()))
 
     @property

@@ -16,7 +16,7 @@ from joyride.methods.go_explore.robustify.task import RouteTask
 from joyride.methods.go_explore.robustify.waypoints import Locator
 from joyride.methods.go_explore.routes import follow
 from joyride.methods.go_explore.search.cycles import with_cycles
-from joyride.methods.go_explore.search.discovery import discover
+from joyride.methods.go_explore.search.discovery import _find_rest, discover
 from joyride.methods.go_explore.settings import RouteSettings
 from joyride.methods.go_explore.trail import Tracker
 from searching import searched
@@ -62,6 +62,13 @@ def test_a_game_of_one_screen_has_a_place_and_no_rooms(name, addresses):
     found = discovered(GameConfig(name))
     assert [address for address, slope, _ in found.axes if slope] == addresses
     assert found.room_bytes == ()
+
+
+def test_a_known_sign_of_a_jump_stays_until_states_in_control_refute_it():
+    rams, free = np.zeros((100, 3), np.uint8), np.arange(100) >= 20
+    rams[:20, 0], rams[60:, 2] = 1, 1
+    assert _find_rest(rams, free, {}) == ((0, 0),)
+    assert _find_rest(rams, free, {1: 0, 2: 0}) == ((1, 0), (0, 0))
 
 
 def test_rooms_that_look_alike_are_told_apart():
