@@ -1,4 +1,4 @@
-"""The command line: `joyride train`, `joyride play` and `joyride compare`."""
+"""The command line: `joyride train`, `play`, `sweep`, `compare` and `push`."""
 
 import argparse
 import sys
@@ -6,7 +6,18 @@ from collections.abc import Collection
 from dataclasses import fields
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
-from .config import PRESETS, Names, PlayConfig, Seconds, UserError, Values
+from .config import (
+    PRESETS,
+    CompareConfig,
+    Keywords,
+    Names,
+    PlayConfig,
+    PushConfig,
+    Seconds,
+    SweepConfig,
+    UserError,
+    Values,
+)
 from .methods import MODULES, method_named
 from .runtime.settings.values import SECTIONS, Repeated, check, value_types
 
@@ -24,41 +35,78 @@ EXAMPLES = f"""Train an agent, or search a game.
 
 --help all     lists every setting that all methods share
 --help METHOD  lists a method's own: {", ".join(MODULES)}, or yours"""
+SWEEPS = """Run games x seeds x settings. It takes train's flags, each with any number of values.
+
+  python sweep.py --game Pong Breakout --seed 0..2 --epochs 2 4 --time 5m
+  python sweep.py --game Hopper-v5 --time 2m --learning-rate log:1e-4..1e-2 --trials 30
+
+With a range, Optuna searches it. The same command continues a sweep that was stopped."""
+COMMANDS = {
+    "play": ("Watch, score, record or export what a run found.", PlayConfig),
+    "sweep": (SWEEPS, SweepConfig),
+    "compare": ("Compare runs in tables and plots.", CompareConfig),
+    "push": ("Write a policy with its card and a video, and upload it to the Hub.", PushConfig),
+}
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="joyride")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("train", help=EXAMPLES.partition("\n")[0], add_help=False)
-    text = "Watch, score, record or export what a run found."
-    command = commands.add_parser("play", help=text, description=text, allow_abbrev=False)
-    _add_flags(command, PlayConfig)
-    text = "Compare runs in a table and a plot."
-    command = commands.add_parser("compare", help=text, description=text)
-    command.add_argument("runs", nargs="+", help="run folders, or folders that hold them")
-    command.add_argument("--plot", help="where to write the plot; comparison.png if not given")
-    command.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
+    for name, (text, options) in COMMANDS.items():
+        layout, first = argparse.RawDescriptionHelpFormatter, text.partition("\n")[0]
+        command = commands.add_parser(
+            name, help=first, description=text, formatter_class=layout, allow_abbrev=False
+        )
+        _add_flags(command, options)
+    commands.choices["compare"].add_argument("runs", nargs="+", help="runs, or folders of them")
     known, rest = parser.parse_known_args(arguments)
-    given = vars(known if known.command == "train" else parser.parse_args(arguments))
-    try:  # each is imported only now, as `--help` should not wait for it
-        if (name := given.pop("command")) == "compare":
-            from .experiments.compare import compare
-
-            compare(**given)
-        elif name == "train":
-            given = _train_flags(rest)
-            from .runtime.launch import launch
-
-            launch(given)
-        else:
-            config = PlayConfig(**check(given, PlayConfig))
-            from .playback.playing import play
-
-            play(config)
+    given = vars(known if known.command in ("train", "sweep") else parser.parse_args(arguments))
+    try:
+        _run(given.pop("command"), given, rest)
     except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _run(command: str, given: Values, rest: list[str]) -> None:
+    """Each command is imported only now, as `--help` should not wait for it."""
+    if command == "train":
+        given = _train_flags(rest)
+        from .runtime.launch import launch
+
+        launch(given)
+    elif command == "sweep":
+        from .experiments.sweep import sweep
+
+        sweep(given, _sweep_flags(rest))
+    elif command == "compare":
+        from .experiments.compare import compare
+
+        compare(given.pop("runs"), CompareConfig(**check(given, CompareConfig)))
+    elif command == "push":
+        from .playback.sharing import push
+
+        push(PushConfig(**check(given, PushConfig)))
+    else:
+        config = PlayConfig(**check(given, PlayConfig))
+        from .playback.playing import play
+
+        play(config)
+
+
+def _sweep_flags(arguments: list[str]) -> dict[str, list[str | bool]]:
+    """The words after each flag. A flag with none is true, or false after --no-."""
+    parser = argparse.ArgumentParser("joyride sweep", USAGE, add_help=False, allow_abbrev=False)
+    words = [part for w in arguments for part in (w.split("=", 1) if w[:2] == "--" else [w])]
+    for flag in dict.fromkeys(word for word in words if word.startswith("--")):
+        parser.add_argument(flag, dest=flag[2:], action="extend", nargs="*")
+    flags: dict[str, list[str | bool]] = {}
+    for name, values in vars(parser.parse_args(words)).items():
+        plain = name if values else name.removeprefix("no-")
+        flags.setdefault(plain, []).extend(values or [plain == name])
+    return flags
 
 
 def _train_flags(arguments: list[str]) -> Values:
@@ -107,6 +155,8 @@ def _add_flags(parser: Any, section: Any, only: Collection[str] | None = None) -
             options = {"action": argparse.BooleanOptionalAction}
         elif kind == Names:
             options = {"action": "append", "metavar": "TEXT"}
+        elif kind is Keywords:
+            options = {"action": "extend", "nargs": "+", "metavar": "NAME=VALUE"}
         elif get_origin(kind) is Literal:
             options = {"metavar": "|".join(get_args(kind))}
         flag = "--" + field.name.replace("_", "-")

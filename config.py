@@ -6,6 +6,7 @@ from typing import Any, Literal, NewType
 Seconds = NewType("Seconds", float)  # also written 90s, 10m or 1h30m
 Names = tuple[str, ...]  # a flag that may be repeated
 Values = dict[str, Any]  # settings by name
+Keywords = NewType("Keywords", Values)  # a table, also written as size=5 slippery=false
 
 
 class UserError(Exception):
@@ -22,6 +23,8 @@ class GameConfig:
     """The game and how it is seen"""
 
     game: str = setting("", "Pong, Airstriker-Genesis-v0, CartPole-v1, my_module:MyEnv-v0, ...")
+    env_kwargs: Keywords | None = setting(None, "arguments for a Gymnasium environment")
+    wrapper: Names = setting((), "a Gymnasium wrapper, as module:Class or module:Class(size=5)")
     frame_size: int = setting(84, "side of an observation in pixels, a multiple of 4", 36, 160)
     frame_stack: int = setting(4, "observations that the policy sees at once", 1, 16)
     frame_skip: int = setting(4, "frames per step; the last two are max-pooled", 1, 60)
@@ -54,6 +57,12 @@ class RunConfig:
     precision: Literal["auto", "float32", "bfloat16"] = setting(
         "auto", "of the network's body; auto times both at start-up"
     )
+    evaluations: int = setting(
+        1, "times that the policy is scored; the last is at the end", 0, 1000
+    )
+    eval_games: int = setting(10, "whole games in each of them, if time allows", 1, 100)
+    tag: Names = setting((), "a word to find the run by")
+    track: Literal["none", "wandb"] = setting("none", "mirror the curves to Weights & Biases")
     log_every: Seconds = setting(5.0, "time between points in TensorBoard", 0.1, 10**5)
     checkpoint_every: Seconds = setting(120.0, "time between checkpoints", 0.1, 10**6)
     keep_checkpoints: int = setting(3, "how many to keep, besides the best", 1, 10**6)
@@ -150,16 +159,18 @@ def section(kind: Any, values: Values) -> Any:
 class PlayConfig:
     """Playing"""
 
-    checkpoint: str = setting("latest", "latest, best, a run folder or a checkpoint file")
+    checkpoint: str = setting("latest", "latest, best, a run folder, a file or hf://owner/name")
     render: bool = setting(False, "show the game; with no display, record it instead")
     record: str | None = setting(None, "write the first game to this .gif or .mp4 file")
     episodes: int | None = setting(None, "games to play: 30, or 1 when shown", 1, 10_000)
     seed: int = setting(0, "seed of the first game and of the sampling", 0, 2**31)
     greedy: bool = setting(False, "take the likeliest action instead of sampling")
+    temperature: float | None = setting(None, "divide logits by this, not by the run's", 0.01, 100)
     noops: int | None = setting(None, "wait up to this many frames first", 0, 1000)
     max_frames: int | None = setting(None, "frames after which a game is cut", 100, 10**8)
     json: bool = setting(False, "print the scores as JSON")
-    export: str | None = setting(None, "write the policy to this .pt2 file and exit")
+    export: str | None = setting(None, "write the policy to this .pt2 or .onnx file and exit")
+    dataset: str | None = setting(None, "write the games as this Minari dataset, like pong/mine-v0")
     overwrite: bool = setting(False, "let an output replace a file that exists")
     route: bool = setting(False, "replay the search's best route instead of the policy")
     game: str | None = setting(None, "play this game yourself, by keyboard, and save the route")
@@ -169,8 +180,51 @@ class PlayConfig:
     allow: Names = setting((), "a module of yours that a checkpoint may import")
 
 
+@dataclass(frozen=True)
+class CompareConfig:
+    """Comparing"""
+
+    plot: str | None = setting(None, "the .png, .pdf or .svg to draw; comparison.png if not given")
+    profiles: str | None = setting(None, "draw only the intervals and the profiles in this one too")
+    table: Names = setting((), "write the tables to this .md, .csv or .tex file")
+    baseline: str | None = setting(None, "part of the name of the row that the others are held to")
+    tag: Names = setting((), "compare only the runs with this tag")
+    overwrite: bool = setting(False, "let an output replace a file that exists")
+
+
+@dataclass(frozen=True)
+class PushConfig:
+    """Sharing"""
+
+    checkpoint: str = setting("latest", "latest, best, a run folder or a checkpoint file")
+    repo: str | None = setting(None, "the Hub's repository, as owner/name; with none, no upload")
+    private: bool = setting(False, "make a new repository private")
+    folder: str | None = setting(None, "where to write what is shared; a new folder if not given")
+    episodes: int = setting(30, "games to score it on", 1, 10_000)
+    overwrite: bool = setting(False, "replace the files of that folder or repository")
+    allow: Names = setting((), "a module of yours that a checkpoint may import")
+
+
+@dataclass(frozen=True)
+class SweepConfig:
+    """The sweep itself"""
+
+    config: str | None = setting(None, "a TOML file of settings and lists; flags override it")
+    sweep_dir: str | None = setting(
+        None, "the sweep's folder; named after its settings if not given"
+    )
+    cores: int | None = setting(
+        None, "cores for each run; 1 unless there are cores to spare", 1, 1024
+    )
+    trials: int = setting(20, "with ranges: how many settings Optuna tries", 1, 10**5)
+    index: int | None = setting(None, "run only this task, counted from 0", 0, 10**9)
+    list: bool = setting(False, "list the tasks and exit")
+
+
 # Settings that routes and saved states depend on.
-RULES = ("game", "frame_skip", "full_actions", "mode", "difficulty", "buttons")
+RULES = (
+    "game", "env_kwargs", "wrapper", "frame_skip", "full_actions", "mode", "difficulty", "buttons"
+)  # fmt: skip
 # Settings of a game that change what a score means, but not what a policy can play.
 PROTOCOL = ("sticky", "noops", "max_frames")
 SCORED_EPISODES = 30

@@ -33,7 +33,7 @@ class Unrolls(NamedTuple):
     values: NDArray[np.float32]  # [T + 1, B, K], as the predictor gave them
     versions: NDArray[np.int64]  # [T + 1, B], of the weights that it used
     memory: NDArray[np.float32]  # [T + 1, B, S], the network's state before each observation
-    actions: NDArray[Any]  # [T, B] choices, or [T, B, D] numbers
+    actions: NDArray[Any]  # [T, B] choices, or [T, B, D] choices or numbers
     log_probs: NDArray[np.float32]  # [T, B], of those actions when they were sampled
     rewards: NDArray[np.float32]  # [T, B]
     terminals: NDArray[np.bool_]  # [T, B], the episode ended and nothing more can be earned
@@ -98,7 +98,7 @@ class Layout(NamedTuple):
     def arrays(self, spec: Spec) -> dict[str, tuple[tuple[int, ...], DTypeLike]]:
         """The shape and type of each array of one slot."""
         observed, acted = (self.steps + 1, self.games), (self.steps, self.games)
-        by_action = (*acted, len(spec.actions))
+        action, kind = spec.action
         return {
             "frames": (((spec.stack + self.steps) * self.games, *spec.frame), spec.dtype),
             "sources": ((*observed, spec.stack), np.int64),
@@ -106,7 +106,7 @@ class Layout(NamedTuple):
             "values": ((*observed, self.streams), np.float32),
             "versions": (observed, np.int64),
             "memory": ((*observed, self.memory), np.float32),
-            "actions": (by_action, np.float32) if spec.continuous else (acted, np.int64),
+            "actions": ((*acted, *action), kind),
             "log_probs": (acted, np.float32),
             "rewards": (acted, np.float32),
             "terminals": (acted, np.bool_),

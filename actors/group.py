@@ -49,11 +49,7 @@ class Group:
         """Act on the probabilities for observation t, and write observation t + 1."""
         u = self._unrolls
         self.version = int(u.versions[t, 0])
-        if self._buffer.spec.continuous:
-            u.actions[t], u.log_probs[t] = sample_numbers(self._probs, self._draws[t])
-        else:
-            temperatures = np.array([task.temperature for task in self.tasks])
-            u.actions[t], u.log_probs[t] = sample(self._probs, temperatures, self._draws[t])
+        u.actions[t], u.log_probs[t] = self._sample(self._draws[t])
         outcomes = [self._step_game(t, i, action) for i, action in enumerate(u.actions[t].tolist())]
         rewards, terminals, lives_lost, valid, restarted = zip(*outcomes, strict=True)
         u.rewards[t], u.terminals[t] = rewards, terminals
@@ -64,6 +60,18 @@ class Group:
         if t + 1 == self._buffer.steps:
             self._stacks, self._memory = u.stacks(t + 1), u.memory[t + 1].copy()
             self._fresh = u.fresh[t + 1].copy()
+
+    def _sample(self, draws: Doubles) -> tuple[NDArray[Any], Doubles]:
+        spec = self._buffer.spec
+        if spec.continuous:
+            return sample_numbers(self._probs, draws)
+        temperatures = np.array([task.temperature for task in self.tasks])
+        if not spec.parts:
+            return sample(self._probs, temperatures, draws)
+        parts = zip(np.split(self._probs, np.cumsum(spec.parts)[:-1], 1), draws.T, strict=True)
+        sampled = [sample(probs.copy(), temperatures, own.copy()) for probs, own in parts]
+        actions, log_probs = map(np.array, zip(*sampled, strict=True))
+        return actions.T, log_probs.sum(0)
 
     def _step_game(self, t: int, i: int, action: Any) -> tuple[float, bool, bool, bool, bool]:
         """Returns (reward, terminal, life lost, valid, restarted)."""

@@ -1,7 +1,6 @@
 """The supervisor's hold on one actor, in a process of its own or in this one."""
 
 import contextlib
-import os
 import signal
 import threading
 import time
@@ -10,7 +9,7 @@ from queue import SimpleQueue
 
 from .actor import Actor, Ends
 from .exchange import Pipes
-from .forking import CONTEXT, PROCESS_NAME, start_server
+from .forking import CONTEXT, end_process, start_process
 from .process import Gone, MakeActor, run_actor
 
 Deliver = Callable[["ActorHandle", object], None]
@@ -21,12 +20,12 @@ class ActorHandle:
 
     pid = 0  # of a process of its own
 
-    def __init__(self, index: int, make: MakeActor, deliver: Deliver) -> None:
+    def __init__(self, index: int, game: str, make: MakeActor, deliver: Deliver) -> None:
         (requests, ask), (listen, answers) = CONTEXT.Pipe(False), CONTEXT.Pipe(False)
         self.index, self.pipes, self._deliver = index, Pipes(requests, answers), deliver
-        self._start(make, (ask, listen))
+        self._start(game, make, (ask, listen))
 
-    def _start(self, make: MakeActor, ends: Ends) -> None:
+    def _start(self, game: str, make: MakeActor, ends: Ends) -> None:
         self._actor: Actor = make(ends, lambda event: self._deliver(self, event))
 
     def send(self, command: object) -> None:
@@ -47,13 +46,9 @@ class ActorHandle:
 class ProcessHandle(ActorHandle):
     """Two threads carry the commands and events, so that a frozen actor blocks nobody else."""
 
-    def _start(self, make: MakeActor, ends: Ends) -> None:
+    def _start(self, game: str, make: MakeActor, ends: Ends) -> None:
         self._control, control = CONTEXT.Pipe()
-        arguments = make, ends, control, dict(os.environ)
-        # Not a daemon, which may not start processes: some environments do.
-        self._process = CONTEXT.Process(None, run_actor, PROCESS_NAME, arguments, daemon=False)
-        start_server()
-        self._process.start()
+        self._process = start_process(game, run_actor, make, ends, control)
         assert self._process.pid
         self.pid = self._process.pid
         for end in (*ends, control):
@@ -84,8 +79,4 @@ class ProcessHandle(ActorHandle):
         self._process.terminate()
 
     def close(self, deadline: float) -> None:
-        self._process.join(max(0, deadline - time.monotonic()))
-        self._process.kill()
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.pid, signal.SIGKILL)  # whatever its games have started
-        self._process.join()
+        end_process(self._process, deadline - time.monotonic())

@@ -60,7 +60,7 @@ class ActorPool:
     def _start(self, index: int, core: int | None) -> ActorHandle:
         make = partial(Actor, index, self._seeds.spawn(1)[0], self.setup)
         kind = ActorHandle if self._config.single_process else ProcessHandle
-        actor = kind(index, make, lambda *event: self._inbox.put(event))
+        actor = kind(index, self.setup.rules.game, make, lambda *event: self._inbox.put(event))
         if actor.pid and (cores := allowed_cores() if core is None else [core]):
             with contextlib.suppress(psutil.NoSuchProcess):
                 psutil.Process(actor.pid).cpu_affinity(cores)

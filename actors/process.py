@@ -23,12 +23,8 @@ class Gone(NamedTuple):
     cause: str
 
 
-def run_actor(
-    make: MakeActor, ends: Ends, control: Connection, environment: dict[str, str]
-) -> None:
+def run_actor(make: MakeActor, ends: Ends, control: Connection) -> None:
     """Serve until SIGTERM, or until the main process is gone."""
-    os.setpgid(0, 0)  # so that any process that a game starts can be ended with the actor
-    os.environ.update(environment)  # the fork server may be older than this run
     os.nice(5)  # on a shared core the predictor and the trainer go first: every actor waits on them
     actor = make(ends, control.send)
     try:

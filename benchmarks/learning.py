@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 
 from joyride.config import SCORED_EPISODES, GameConfig
 from joyride.envs import make_game
-from joyride.playback.agent import first_stack, next_stack
 from joyride.runtime.records.episodes import RECENT
 from joyride.runtime.records.folder import EPISODES
+from joyride.runtime.scoring import first_stack, next_stack
 
 from .harness import Options, peer, report_score, train_and_score
 
@@ -45,11 +45,11 @@ def _score_export(file: Path, name: str) -> float:
     """The mean of the same whole games as `play.py --json` plays."""
     policy, total = torch.export.load(file).module(), 0.0
     games = [make_game(GameConfig(name), seed) for seed in range(SCORED_EPISODES)]
-    stacks = {game: first_stack(game) for game in games}
+    stacks = {game: first_stack(game.frame, game.spec.stack) for game in games}
     torch.manual_seed(0)
     while stacks:
         logits = policy(torch.from_numpy(np.stack(list(stacks.values()))))
         actions = torch.distributions.Categorical(logits=logits).sample().tolist()
         total += sum(game.step(action) for game, action in zip(stacks, actions, strict=True))
-        stacks = {game: next_stack(stacks[game], game) for game in stacks if not game.ended()}
+        stacks = {game: next_stack(stacks[game], game.frame) for game in stacks if not game.ended()}
     return total / len(games)

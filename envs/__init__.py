@@ -31,7 +31,7 @@ def make_exact_game(config: GameConfig) -> Game:
 def try_game(config: GameConfig) -> Game:
     """A game that has made one step and is closed. If it cannot, the error is one line."""
     with seeded_globals(0), blaming(config.game), contextlib.closing(make_game(config, 0)) as game:
-        game.step(np.zeros(len(game.spec.actions)) if game.spec.continuous else 0)
+        game.step(np.zeros(*game.spec.action).tolist())
     return game
 
 

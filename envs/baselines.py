@@ -3,6 +3,11 @@
 They were measured with no-op starts and without sticky actions.
 """
 
+import math
+from typing import Any
+
+import numpy as np
+
 RANDOM_AND_HUMAN = {
     "Alien": (227.8, 7127.7),
     "Amidar": (5.8, 1719.5),
@@ -62,6 +67,19 @@ RANDOM_AND_HUMAN = {
     "YarsRevenge": (3092.9, 54576.9),
     "Zaxxon": (32.5, 9173.3),
 }
+# The weights with which five games estimate the median over all (Aitchison et al. 2023).
+ATARI_5 = {
+    "BattleZone": 0.3820,
+    "DoubleDunk": 0.0679,
+    "NameThisGame": 0.3108,
+    "Phoenix": 0.1241,
+    "Qbert": 0.0805,
+}
+
+
+def atari5(normalised: dict[str, Any]) -> Any:
+    """In per cent, from those games' human-normalised scores, or arrays of them."""
+    return math.prod((1 + np.maximum(0, 100 * normalised[g])) ** w for g, w in ATARI_5.items()) - 1
 
 
 def human_normalised(game: str, score: float) -> float | None:

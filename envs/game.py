@@ -33,6 +33,24 @@ class Spec:
     screen: tuple[int, int]  # [H, W] of the picture that people see
     continuous: bool = False  # an action is then an array of numbers from -1 to 1
     rate: float = 15  # steps per second, at the game's own speed
+    parts: tuple[int, ...] = ()  # if an action is several choices, how many of `actions` each has
+    picture: tuple[int, ...] = ()  # [C, H, W], if a float32 frame begins with pictures
+
+    @property
+    def one_choice(self) -> bool:
+        return not (self.continuous or self.parts)
+
+    @property
+    def action(self) -> tuple[tuple[int, ...], type[np.int64 | np.float32]]:
+        """The shape and type of one."""
+        if self.continuous:
+            return (len(self.actions),), np.float32
+        return (len(self.parts),) if self.parts else (), np.int64
+
+    def random_action(self, rng: np.random.Generator) -> Any:
+        if self.continuous:
+            return rng.uniform(-1, 1, len(self.actions))
+        return rng.integers(self.parts or len(self.actions))
 
     @property
     def visual(self) -> bool:
@@ -72,9 +90,26 @@ class Game(Protocol):
     def observe(self, observation: Any) -> None:
         """Set `frame` from an observation as the game's own environment gives it."""
         picture = np.asarray(observation)
-        if picture.dtype != np.uint8 or picture.ndim < 2 or picture.shape[2:] not in ((), (3,)):
+        colours = picture.shape[2:]
+        if picture.dtype != np.uint8 or picture.ndim < 2 or colours not in ((), (1,), (3,)):
             raise ValueError(f"{picture.dtype} {picture.shape} is not a screen")
-        shrink(picture, self.frame)
+        shrink(picture[..., 0] if colours == (1,) else picture, self.frame)
+
+    def unbatched(self, observation: Any) -> list[Any] | None:
+        """The observations in a batch of them, or None if this is a single one."""
+        shape = np.shape(observation)
+        return list(observation) if len(shape) > 2 + (shape[-1:] in ((1,), (3,))) else None
+
+    def observation(self) -> Any:
+        """A copy of the newest, as a dataset keeps it."""
+        return self.frame.transpose(1, 2, 0).squeeze().copy()
+
+    def gymnasium_terms(self) -> tuple[Any, Any, Any]:
+        """The spaces of `observation` and `native`, and any `EnvSpec` that makes this very game."""
+        from gymnasium import spaces
+
+        pictures = spaces.Box(0, 255, self.observation().shape, np.uint8)
+        return pictures, spaces.Discrete(len(self.spec.actions)), None
 
     def native(self, action: Any) -> Any:
         """An action as the game's own environment takes it."""

@@ -1,5 +1,6 @@
-"""Any Gymnasium environment with discrete or continuous actions."""
+"""Any Gymnasium environment."""
 
+import copy
 import math
 from functools import cached_property
 from typing import Any, NoReturn
@@ -11,8 +12,9 @@ from PIL import Image
 from ..config import GameConfig, UserError
 from . import blaming, gym_states
 from .game import Game, Pixels, RenderError, Spec
-from .plugins import load_module, load_named
-from .spaces import Actions, Observations
+from .gym_making import make_env
+from .plugins import Given, load_named
+from .spaces import Actions, Observations, unbatched
 
 SCREEN = 240, 320
 LARGEST_REWARD = float(np.finfo(np.float32).max)
@@ -28,15 +30,18 @@ class Gym(Game):
     restores_frame = True
 
     def __init__(self, config: GameConfig, seed: int) -> None:
-        self._config, self._env = config, _make(config.game)
+        self._config, self._env = config, make_env(config)
         self.fingerprint, self._luck = {}, np.random.SeedSequence(seed)
         try:
             self._observations = Observations(self._env.observation_space, config)
             actions = self._actions = Actions(self._env.action_space)
             self.frame = self._observations.blank
             rate = (self._env.metadata.get("render_fps") or 30) / config.frame_skip
+            pictures = self._observations.pictures
             shapes = self.frame.shape, config.frame_stack, SCREEN
-            self.spec = Spec(actions.names, *shapes, actions.continuous, rate)
+            self.spec = Spec(
+                actions.names, *shapes, actions.continuous, rate, actions.parts, pictures
+            )
             self._start(seed)
         except BaseException:
             self.close()
@@ -78,6 +83,18 @@ class Gym(Game):
         self._observations.write(observation, self.frame)
         self._observation = observation
 
+    def observation(self) -> Any:
+        return copy.deepcopy(self._observation)
+
+    def gymnasium_terms(self) -> tuple[Any, Any, Any]:
+        env, config = self._env, self._config
+        plain = config.frame_skip == 1 and not config.wrapper and not isinstance(config.game, Given)
+        named = plain and env.spec and isinstance(env.spec.entry_point, str)
+        return env.observation_space, env.action_space, env.spec if named else None
+
+    def unbatched(self, observation: Any) -> list[Any] | None:
+        return unbatched(self._env.observation_space, observation)
+
     def native(self, action: Any) -> Any:
         return self._actions.native(action)
 
@@ -114,13 +131,17 @@ class Gym(Game):
         return self.frame.data.cast("B")
 
     def gray_screen(self) -> Pixels:
-        return self.frame.mean(0).astype(np.uint8)
+        picture = self.frame
+        if self.spec.picture:
+            picture = picture[: math.prod(self.spec.picture)].reshape(self.spec.picture)
+        return picture.mean(0).astype(np.uint8)
 
     def cell(self, levels: int) -> bytes | None:
         """What the user's function makes of the observation, or else a vector's coarse form."""
         if self._config.cell_function:
             return np.array(self._cell_function(self._observation), float).tobytes()
-        return None if self.spec.visual else self._observations.coarse(self.frame, levels)
+        has_picture = self.spec.visual or self.spec.picture
+        return None if has_picture else self._observations.coarse(self.frame, levels)
 
     @cached_property
     def _cell_function(self) -> Any:
@@ -139,20 +160,3 @@ class Gym(Game):
     def reseed(self) -> None:
         generator = self._env.np_random.bit_generator  # in place: the environment may share it
         generator.state = type(generator)(*self._luck.spawn(1)).state
-
-
-def _make(game: str) -> gymnasium.Env[Any, Any]:
-    module, _, id_ = game.rpartition(":")
-    if module:
-        load_module(module)
-    try:
-        env = gymnasium.make(id_, disable_env_checker=True)
-    except gymnasium.error.Error as error:
-        raise UserError(f"{game}: {' '.join(str(error).split())}") from None
-    if "rgb_array" not in env.metadata.get("render_modes", ()):
-        return env
-    env.close()
-    try:
-        return gymnasium.make(id_, disable_env_checker=True, render_mode="rgb_array")
-    except TypeError:  # it lists the mode, but its constructor takes none
-        return gymnasium.make(id_, disable_env_checker=True)

@@ -8,9 +8,8 @@ import pickle
 from typing import Any
 
 import cloudpickle
-import gymnasium
 
-type Env = gymnasium.Env[Any, Any]
+from .gym_making import Env
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

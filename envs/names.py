@@ -9,7 +9,7 @@ from functools import cache
 from ale_py import roms
 
 from ..config import UserError
-from .plugins import module_in
+from .plugins import Given, module_in
 
 TWO_PLAYER_ONLY = {"combat", "joust", "maze_craze", "warlords"}
 NICKNAMES = {"montezuma": "MontezumaRevenge", "montezumasrevenge": "MontezumaRevenge"}
@@ -36,7 +36,7 @@ def family(game: str) -> str:
 def game_name(typed: str) -> str:
     """The standard name of a game. An Atari id names the game only, not its protocol."""
     if module_in(typed):
-        return typed.strip()
+        return typed if isinstance(typed, Given) else typed.strip()
     typed = unicodedata.normalize("NFKC", typed).strip()
     names = {name.lower(): name for name in rom_ids()} | NICKNAMES
     letters = _letters(re.sub(r"^ale/|(noframeskip|deterministic)?-v[045]$", "", typed.lower()))

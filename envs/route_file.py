@@ -32,7 +32,8 @@ def read_route(path: Path, game: GameConfig, choices: int) -> bytes:
     if its_game != _id(game.game):
         raise UserError(f"{path} is a route for {route['game']}, not for {game.game}.")
     for name in RULES[1:]:
-        if (theirs := route.get(name, getattr(GameConfig, name))) != (ours := getattr(game, name)):
+        theirs, ours = route.get(name, getattr(GameConfig, name)), getattr(game, name)
+        if json.dumps(theirs, sort_keys=True) != json.dumps(ours, sort_keys=True):
             raise UserError(f"{name} is {theirs} in {path}, and cannot be {ours}.")
     if max(actions, default=0) >= choices:
         raise UserError(f"{path} has action {max(actions)}, and the game's are 0 to {choices - 1}.")

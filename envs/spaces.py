@@ -1,7 +1,10 @@
 """Between a Gymnasium environment's own spaces and the frames and actions of a policy."""
 
+import re
+import zlib
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache, reduce
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -9,40 +12,78 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ..config import GameConfig, UserError
-from .game import shrink
+from .game import Pixels, shrink
 
 LEAST_SIDE = 16  # of an array that is taken for a picture
 UNBOUNDED = 1e30  # a range this wide, such as float32's own, says nothing about an action's scale
+WORDS = 64  # numbers that a sentence becomes
+type Keys = tuple[Any, ...]  # the way to a part of a Dict or Tuple
+
+
+class Picture:
+    """Is shrunk to a square of uint8."""
+
+    def __init__(self, space: Any, gain: float, config: GameConfig) -> None:
+        self._space, self._gain, shape = space, gain, space.shape
+        self._channels_first = len(shape) == 3 and shape[0] < shape[2]
+        channels = min(shape[0], shape[2]) if len(shape) == 3 else 1
+        # Three channels are RGB. Other numbers may be a stack or a depth, and are all kept.
+        self._planes = channels not in (1, 3)
+        channels = channels if self._planes else 3 if config.colour else 1
+        self.blank: Pixels = np.zeros((channels, *[config.frame_size] * 2), np.uint8)
+
+    def write(self, observation: Any, frame: Pixels) -> None:
+        picture = np.asarray(observation)
+        if picture.shape != self._space.shape:
+            raise ValueError(f"an observation of {picture.shape} does not fit {self._space}")
+        if picture.dtype != np.uint8 or self._gain != 1:
+            _require_finite(picture)
+            picture = np.rint(picture * self._gain).clip(0, 255).astype(np.uint8)
+        if self._channels_first:
+            picture = picture.transpose(1, 2, 0)
+        if not self._planes:
+            return shrink(picture.squeeze(), frame)
+        for channel in range(len(frame)):
+            shrink(picture[..., channel], frame[channel : channel + 1])
 
 
 class Observations:
-    """A picture is shrunk to a square of uint8, and anything else is flattened to float32."""
+    """A picture alone is a frame of uint8. All else is float32: any pictures, then the rest."""
 
     def __init__(self, space: spaces.Space[Any], config: GameConfig) -> None:
-        self._space = space
-        self._gain = None if config.flatten else _gray_levels_per_unit(space)
-        if self._gain:
-            shape = self._shape = space.shape or ()
-            self._channels_first = len(shape) == 3 and shape[0] < shape[2]
-            channels = min(shape[0], shape[2]) if len(shape) == 3 else 1
-            # Three channels are RGB. Other numbers may be a stack or a depth, and are all kept.
-            self._planes = channels not in (1, 3)
-            channels = channels if self._planes else 3 if config.colour else 1
-            self.blank: NDArray[Any] = np.zeros((channels, *[config.frame_size] * 2), np.uint8)
-        else:
-            for name, part in _parts("observation", space):
-                _require_vector(name, part, config.flatten)
-            self.blank = np.zeros(spaces.flatdim(space), np.float32)
+        self._pictures: dict[Keys, Picture] = {}
+        self._vectors: dict[Keys, Any] = {}  # spaces, or None for a sentence
+        for keys, part in _parts(space):
+            if gain := not config.flatten and _gray_levels_per_unit(part):
+                self._pictures[keys] = Picture(part, gain, config)
+            else:
+                self._vectors[keys] = _vector_space(keys, part, config.flatten)
+        size = sum(WORDS if s is None else spaces.flatdim(s) for s in self._vectors.values())
+        self.blank: NDArray[Any] = np.zeros(size, np.float32)
+        self.pictures: tuple[int, ...] = ()  # their shape, if they are only a part of the frame
+        if self._pictures:
+            self.blank = self._all = np.concatenate([p.blank for p in self._pictures.values()])
+            if size:
+                self.pictures = self._all.shape
+                self.blank = np.zeros(self._all.size + size, np.float32)
 
     def write(self, observation: Any, frame: NDArray[Any]) -> None:
-        if self._gain:
-            return self._write_picture(np.asarray(observation), frame, self._gain)
-        plain = isinstance(self._space, spaces.Box)
-        numbers = np.ravel(observation) if plain else spaces.flatten(self._space, observation)
-        if len(numbers) != len(frame):
-            raise ValueError(f"the observation does not fit its space, {self._space}")
-        frame[:] = numbers
-        _require_finite(frame)
+        start = 0
+        if self._pictures:
+            channels = self._all if self.pictures else frame
+            for keys, picture in self._pictures.items():
+                start, first = start + len(picture.blank), start
+                picture.write(reduce(getitem, keys, observation), channels[first:start])
+            if not self.pictures:
+                return
+            frame[: (start := channels.size)] = channels.ravel()
+        parts = [_numbers(s, reduce(getitem, k, observation)) for k, s in self._vectors.items()]
+        numbers = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        if start + len(numbers) != len(frame):
+            wanted = ", ".join(map(str, self._vectors.values()))
+            raise ValueError(f"the observation does not fit its space, {wanted}")
+        frame[start:] = numbers
+        _require_finite(frame[start:])
 
     def coarse(self, vector: NDArray[Any], levels: int) -> bytes:
         """Whole numbers as they are, and others as one of `levels` parts of their range."""
@@ -57,20 +98,22 @@ class Observations:
 
     @cached_property
     def _flat(self) -> Any:
-        return spaces.flatten_space(self._space)
+        sentence = spaces.Box(0, 255, (WORDS,), np.uint8)
+        parts = (sentence if part is None else part for part in self._vectors.values())
+        return spaces.flatten_space(spaces.Tuple(parts))
 
-    def _write_picture(self, picture: NDArray[Any], frame: NDArray[Any], gain: float) -> None:
-        if picture.shape != self._shape:
-            raise ValueError(f"an observation of {picture.shape} does not fit {self._space}")
-        if picture.dtype != np.uint8 or gain != 1:
-            _require_finite(picture)
-            picture = np.rint(picture * gain).clip(0, 255).astype(np.uint8)
-        if self._channels_first:
-            picture = picture.transpose(1, 2, 0)
-        if not self._planes:
-            return shrink(picture.squeeze(), frame)
-        for channel in range(len(frame)):
-            shrink(picture[..., channel], frame[channel : channel + 1])
+
+def _numbers(space: Any, value: Any) -> Any:
+    if space is None:
+        return _word_counts(value)
+    return np.ravel(value) if isinstance(space, spaces.Box) else spaces.flatten(space, value)
+
+
+@lru_cache(1024)
+def _word_counts(sentence: str) -> NDArray[Any]:
+    """A bag of words, hashed so that it needs no vocabulary."""
+    places = [zlib.crc32(word.encode()) % WORDS for word in re.findall(r"\w+", sentence.lower())]
+    return np.bincount(np.array(places, int), minlength=WORDS)
 
 
 def _require_finite(numbers: NDArray[Any]) -> None:
@@ -94,38 +137,66 @@ def _gray_levels_per_unit(space: Any) -> float | None:
     return 255 / float(space.high.flat[0]) if known else None
 
 
-def _parts(name: str, space: spaces.Space[Any]) -> Iterator[tuple[str, spaces.Space[Any]]]:
+def _parts(space: Any, keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
     if isinstance(space, spaces.Dict | spaces.Tuple):
         for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
-            yield from _parts(f"{name}[{key!r}]", part)
+            yield from _parts(part, (*keys, key))
     else:
-        yield name, space
+        yield keys, space
 
 
-def _require_vector(name: str, space: Any, flatten: bool) -> None:
+def is_sentence(space: Any) -> bool:
+    """Whether it is a space of the environment's own that holds text, as MiniGrid's missions do."""
     try:
-        fits = space.is_np_flattenable
-    except NotImplementedError:  # a space of the environment's own, such as MiniGrid's missions
-        fits = False
-    if not fits:
+        space.is_np_flattenable  # noqa: B018
+    except NotImplementedError:
+        return isinstance(space.sample(), str)
+    return False
+
+
+def _vector_space(keys: Keys, space: Any, flatten: bool) -> Any:
+    name = "observation" + "".join(f"[{key!r}]" for key in keys)
+    try:
+        if is_sentence(space):
+            return None
+        spaces.flatdim(space)
+    except (NotImplementedError, ValueError) as error:
         raise UserError(
             f"{name} is a {type(space).__name__}, which has no fixed size in numbers, so no "
             "network fits it. Leave it out with a wrapper."
-        )
-    is_picture = _gray_levels_per_unit(space) or (_sides(space) > 1 and len(space.shape) > 2)
-    if is_picture and not flatten:
+        ) from error
+    if _sides(space) > 1 and len(space.shape) > 2 and not flatten:
         raise UserError(
-            f"{name} looks like a picture, {space.dtype} {space.shape}. A picture must be the "
-            "whole observation, with at most three axes, in uint8 or bounded by 0 and 1. "
+            f"{name} looks like a picture, {space.dtype} {space.shape}. A picture must have at "
+            "most three axes, and be in uint8 or bounded by 0 and 1. "
             "Add --flatten to treat it as a vector."
         )
+    return space
+
+
+def unbatched(space: Any, observation: Any) -> list[Any] | None:
+    """The observations in a batch, as a vector environment gives it. None for a single one."""
+    keys, part = next(_parts(space))
+    first = reduce(getitem, keys, observation)
+    if np.ndim(first) != len(part.shape or ()) + 1:
+        return None
+    return [_item(space, observation, n) for n in range(len(first))]
+
+
+def _item(space: Any, batch: Any, n: int) -> Any:
+    if isinstance(space, spaces.Dict):
+        return {key: _item(part, batch[key], n) for key, part in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(_item(part, batch[key], n) for key, part in enumerate(space))
+    return batch[n]
 
 
 class Actions:
-    """A policy gives an index, or numbers for which -1 to 1 spans the bounds."""
+    """A policy gives an index, several of them, or numbers for which -1 to 1 spans the bounds."""
 
     def __init__(self, space: Any) -> None:
         self._space = space
+        self.parts: tuple[int, ...] = ()
         self.continuous = isinstance(space, spaces.Box) and space.low.dtype.kind == "f"
         if self.continuous:
             self.names = tuple(f"axis {n}" for n in range(space.low.size))
@@ -136,12 +207,23 @@ class Actions:
             self._centre = np.clip(low + self._reach, self._low, self._high)
         elif isinstance(space, spaces.Discrete):
             self.names = tuple(str(space.start + n) for n in range(space.n))
+        elif isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary):
+            sizes = np.broadcast_to(getattr(space, "nvec", 2), space.shape)
+            self._first = np.broadcast_to(getattr(space, "start", 0), space.shape)
+            self.parts = tuple(sizes.ravel().tolist())
+            each = enumerate(zip(self._first.flat, self.parts, strict=True))
+            self.names = tuple(
+                f"{p}: {first + n}" for p, (first, size) in each for n in range(size)
+            )
         else:
             raise UserError(
-                f"Actions of {space} are not supported: only Discrete, and a Box of floats."
+                f"Actions of {space} are not supported: only Discrete, MultiDiscrete, MultiBinary "
+                "and a Box of floats."
             )
 
     def native(self, action: Any) -> Any:
+        if self.parts:
+            return (self._first + np.reshape(action, self._space.shape)).astype(self._space.dtype)
         if not self.continuous:
             return int(self._space.start) + action
         scaled = self._centre + self._reach * np.reshape(action, self._space.shape)

@@ -1,1 +1,1 @@
-"""Several runs at once."""
+"""Several runs at once: sweeps and comparisons."""

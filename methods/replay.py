@@ -60,9 +60,9 @@ class Replay(Method):
         return values | {"batch": max(values["batch"], settings.get("minibatch", 0))}
 
     def check(self, ranks: int) -> None:
-        if self.spec.continuous:
-            game = self.config.game.game
-            raise UserError(f"replay needs a choice of actions, and {game} takes numbers. Use ppo.")
+        if not self.spec.one_choice:
+            takes = f"{self.config.game.game} takes {'several' if self.spec.parts else 'numbers'}"
+            raise UserError(f"replay needs a choice of actions, and {takes}. Use ppo.")
         if (length := self.settings.sequence) > (size := self.config.learner.minibatch):
             raise UserError(f"sequence ({length}) must not exceed minibatch ({size}).")
 

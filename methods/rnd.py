@@ -126,12 +126,9 @@ class Curiosity:
 
     def warm_up(self, game: Game, stopped: Callable[[], bool] = lambda: False) -> None:
         """Take the first statistics of the frames from random play."""
-        frames, choices = [], len(game.spec.actions)
+        frames = []
         for _ in range(self._config.warm_up):
-            continuous = game.spec.continuous
-            game.step(
-                self._rng.uniform(-1, 1, choices) if continuous else self._rng.integers(choices)
-            )
+            game.step(game.spec.random_action(self._rng))
             frames.append(game.frame.copy())
             if stopped() and self._group.size == 1:  # ranks have to count the same frames
                 break

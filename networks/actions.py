@@ -1,4 +1,4 @@
-"""What the policy's outputs mean: a choice among actions, or a Gaussian over numbers."""
+"""What the policy's outputs mean: one choice, several choices, or a Gaussian over numbers."""
 
 import math
 from dataclasses import dataclass
@@ -6,6 +6,8 @@ from functools import cached_property
 
 import torch
 from torch import Tensor
+
+from ..envs.game import Spec
 
 LOG_ROOT_TAU = math.log(math.tau) / 2
 
@@ -40,6 +42,34 @@ class Choice:
 
 
 @dataclass
+class Choices:
+    """Several independent ones, whose actions are [N, P]."""
+
+    logits: Tensor  # [N, A], of one part after another
+    sizes: tuple[int, ...]
+
+    @cached_property
+    def _parts(self) -> list[Choice]:
+        return [Choice(logits) for logits in self.logits.split(self.sizes, 1)]
+
+    def for_actors(self) -> Tensor:
+        return torch.cat([part.for_actors() for part in self._parts], 1)
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        return torch.stack([p.log_prob(actions[:, n]) for n, p in enumerate(self._parts)]).sum(0)
+
+    def entropy(self) -> Tensor:
+        return torch.stack([part.entropy() for part in self._parts]).sum(0)
+
+    def in_play(self, temperature: float, greedy: bool) -> "Choices":
+        parts = [part.in_play(temperature, greedy).logits for part in self._parts]
+        return Choices(torch.cat(parts, 1), self.sizes)
+
+    def sample(self, generator: torch.Generator | None) -> Tensor:
+        return torch.stack([part.sample(generator) for part in self._parts], 1)
+
+
+@dataclass
 class Gaussian:
     logits: Tensor  # [N, 2 D]: the means, then the logarithms of the deviations
 
@@ -64,4 +94,10 @@ class Gaussian:
         return mean + log_deviation.exp() * torch.randn(mean.shape, generator=generator)
 
 
-Actions = Choice | Gaussian
+Actions = Choice | Choices | Gaussian
+
+
+def actions_of(logits: Tensor, spec: Spec) -> Actions:
+    if spec.continuous:
+        return Gaussian(logits)
+    return Choices(logits, spec.parts) if spec.parts else Choice(logits)

@@ -1,5 +1,8 @@
 """From an observation to the features that the policy's heads read."""
 
+import math
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 
@@ -119,3 +122,42 @@ class VectorEncoder(nn.Module):
 
     def lower_precision(self) -> None:
         pass
+
+
+class MixedEncoder(nn.Module):
+    """For pictures and numbers together: each has its own encoder, and one layer joins them."""
+
+    def __init__(self, spec: Spec, config: LearnerConfig, precision: torch.dtype) -> None:
+        super().__init__()
+        self.precision, self._stack, self._shape = precision, spec.stack, spec.picture
+        self._sizes = [pixels := math.prod(spec.picture), spec.frame[0] - pixels]
+        self.pictures = PixelEncoder(replace(spec, frame=spec.picture), config, precision)
+        numbers = replace(spec, frame=(self._sizes[1],))
+        self.numbers = VectorEncoder(numbers, replace(config, model="small"))
+        self.width = self.pictures.width
+        self.join = nn.Linear(self.pictures.width + self.numbers.width, self.width)
+
+    def _split(self, stacks: Tensor) -> tuple[Tensor, Tensor]:
+        pictures, numbers = stacks.unflatten(1, (self._stack, -1)).split(self._sizes, 2)
+        return pictures.to(torch.uint8).unflatten(2, self._shape).flatten(1, 2), numbers.flatten(1)
+
+    def observe(self, stacks: Tensor) -> None:
+        pictures, numbers = self._split(stacks)
+        self.pictures.observe(pictures)
+        self.numbers.observe(numbers)
+
+    def forward(self, stacks: Tensor) -> tuple[Tensor, Tensor]:
+        pictures, numbers = self._split(stacks)
+        features, x = self.numbers(numbers)
+        return self.join(torch.cat([self.pictures(pictures)[0].float(), features], 1)).relu(), x
+
+    def lower_precision(self) -> None:
+        self.pictures.lower_precision()
+
+
+def make_encoder(
+    spec: Spec, config: LearnerConfig, precision: torch.dtype
+) -> PixelEncoder | VectorEncoder | MixedEncoder:
+    if spec.picture:
+        return MixedEncoder(spec, config, precision)
+    return PixelEncoder(spec, config, precision) if spec.visual else VectorEncoder(spec, config)

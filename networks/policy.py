@@ -10,10 +10,10 @@ from torch import Tensor, nn
 
 from ..config import LearnerConfig, UserError
 from ..envs.game import Spec
-from .actions import Actions, Choice, Gaussian
+from .actions import Actions, actions_of
 from .attention import Attention
 from .distinct import whole
-from .encoders import PixelEncoder, VectorEncoder, in_precision
+from .encoders import PixelEncoder, VectorEncoder, in_precision, make_encoder
 from .memory import STATE_SIZES, Memory
 
 
@@ -41,7 +41,7 @@ class AsWritten(Network):
 
     def __init__(self, module: nn.Module, spec: Spec, streams: int) -> None:
         super().__init__()
-        self.module, self._kind = module, Gaussian if spec.continuous else Choice
+        self.module, self._spec = module, spec
         with torch.no_grad():
             given = module.eval()(torch.from_numpy(np.zeros((2, *spec.observation), spec.dtype)))
         module.train()
@@ -56,7 +56,8 @@ class AsWritten(Network):
 
     def forward(self, stacks: Tensor) -> Outputs:
         logits, values = self.module(stacks)
-        return Outputs(self._kind(logits), values.reshape(logits.shape[0], -1), logits[:, :0], {})
+        values = values.reshape(logits.shape[0], -1)
+        return Outputs(actions_of(logits, self._spec), values, logits[:, :0], {})
 
 
 def as_network(module: nn.Module, spec: Spec, streams: int) -> Network:
@@ -78,9 +79,7 @@ class Policy(Network):
         bins: int = 1,  # outputs for each action and each value
     ) -> None:
         super().__init__()
-        self.encoder = (
-            PixelEncoder(spec, config, precision) if spec.visual else VectorEncoder(spec, config)
-        )
+        self._spec, self.encoder = spec, make_encoder(spec, config, precision)
         width, self._sizes = self.encoder.width, (len(spec.actions), streams)
         self.head = nn.Linear(width, bins * sum(self._sizes))
         self.head.weight.data *= 0.025
@@ -123,9 +122,9 @@ class Policy(Network):
     def _read(self, out: Tensor, heads: dict[str, Tensor]) -> tuple[Actions, Tensor]:
         """The actions and values that the last layer's outputs stand for."""
         logits, values = out.split(self._sizes, 1)
-        if self.log_deviation is None:
-            return Choice(logits), values
-        return Gaussian(torch.cat([logits, self.log_deviation.expand_as(logits)], 1)), values
+        if self.log_deviation is not None:
+            logits = torch.cat([logits, self.log_deviation.expand_as(logits)], 1)
+        return actions_of(logits, self._spec), values
 
     def observe(self, stacks: Tensor) -> None:
         self.encoder.observe(stacks)

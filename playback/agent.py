@@ -1,113 +1,109 @@
-"""A trained policy outside a run: acting, scoring and exporting."""
+"""A trained policy outside a run: acting, playing and scoring."""
 
 import contextlib
-import copy
-import statistics
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Generator, Tensor, nn
+from torch import Tensor
 
-from ..config import SCORED_EPISODES, Config, GameConfig, UserError
-from ..envs import make_game, seeded_globals, try_game
+from ..actors.side_by_side import Games, LocalGames, SpreadGames, processes_for
+from ..config import SCORED_EPISODES, Config, GameConfig, Values
+from ..envs import try_game
 from ..envs.game import Game
 from ..methods.base import State
-from ..networks.policy import Network, Outputs, as_network
+from ..networks.policy import Outputs
+from ..runtime.launch import HANDED_OVER
 from ..runtime.records import checkpoints
+from ..runtime.scoring import Player, first_stack, next_stack, play_games, scored_rules, summarise
 from ..runtime.settings.resolve import load_method
-from ..system.files import output_path, replacing
+from ..runtime.settings.trust import allowed_by, name_objects
+from ..runtime.settings.values import build, check, flatten
+from .export import export
 
 WAVE = 100  # most games played side by side
+PLAYED_WITH = ("game", "wrapper", "model", "method")  # the settings whose code a policy needs
+type Recall = tuple[NDArray[Any], NDArray[Any]]  # stacks [N, ...] and memory [N, S]
 
 
 class Moment(NamedTuple):
     """One step of one game, just after it was played."""
 
     episode: int
-    game: Game
+    game: Game  # which plays on, and overwrites its own frame
     score: float
     action: Any
     logits: Tensor | None = None
     value: Tensor | None = None
     player: str = ""  # who chose the action, where several take turns
-
-
-class Player(nn.Module):
-    """The policy as it plays, and as it is exported: frames in, final logits out."""
-
-    def __init__(self, policy: Network, temperature: float, greedy: bool) -> None:
-        super().__init__()
-        self.policy, self.temperature, self.greedy = policy, temperature, greedy
-
-    def outputs(self, stacks: Tensor, memory: Tensor | None = None) -> Outputs:
-        outputs = self.policy(stacks, memory) if self.policy.memory_size else self.policy(stacks)
-        return outputs._replace(actions=outputs.actions.in_play(self.temperature, self.greedy))
-
-    def forward(self, stacks: Tensor) -> Tensor:
-        return self.outputs(stacks).actions.logits
-
-
-@contextlib.contextmanager
-def open_games(rules: GameConfig, seed: int, episodes: range) -> Iterator[dict[int, Game]]:
-    with seeded_globals(seed + episodes.start), contextlib.ExitStack() as stack:
-        games = ((episode, make_game(rules, seed + episode)) for episode in episodes)
-        yield {episode: stack.enter_context(contextlib.closing(game)) for episode, game in games}
-
-
-def first_stack(game: Game) -> NDArray[Any]:
-    return np.concatenate([game.frame] * game.spec.stack)
-
-
-def next_stack(stack: NDArray[Any], game: Game) -> NDArray[Any]:
-    return np.concatenate([stack[len(game.frame) :], game.frame])
+    frame: NDArray[Any] | None = None  # to keep
+    reward: float = 0.0
 
 
 class Agent:
-    def __init__(self, config: Config, state: State, allow: Iterable[str] = ()) -> None:
-        in_float32 = replace(config, run=replace(config.run, precision="float32"))
-        method = load_method(in_float32, allow, "game", "model", "method")
+    def __init__(
+        self,
+        config: Config,
+        state: State,
+        allow: Iterable[str] = (),
+        temperature: float | None = None,
+    ) -> None:
+        method = load_method(config, allow, *PLAYED_WITH)
         self.config, self.spec, self.aids = config, method.spec, method.aids()
         self._game = try_game(config.game)  # for the form of its observations and actions
-        network = as_network(method.network(), self.spec, len(method.streams()))
-        self._policy = network.requires_grad_(False).eval()
-        self._policy.load_state_dict(checkpoints.part_of(state, "learner")["policy"])
+        self.player = Player(method)
+        self.player.temperature = temperature or config.learner.temperature
+        self.player.policy.load_state_dict(checkpoints.part_of(state, "learner")["policy"])
         self._memory: Tensor | None = None
         self._stack: NDArray[Any] | None = None
+        self._began_afresh = False  # in the last call to `predict`
 
     @classmethod
-    def load(cls, checkpoint: str | Path, allow: Iterable[str] = ()) -> "Agent":
-        return cls(*checkpoints.load(checkpoints.find(checkpoint)), allow)
-
-    def _player(self, greedy: bool) -> Player:
-        return Player(self._policy, self.config.learner.temperature, greedy)
+    def load(cls, checkpoint: str | Path, allow: Iterable[str] = (), **given: Any) -> "Agent":
+        """`given` takes the place of the checkpoint's settings."""
+        config, state = checkpoints.load(path := checkpoints.find(checkpoint))
+        remembered = next((HANDED_OVER[p] for p in path.resolve().parents if p in HANDED_OVER), {})
+        given = check(name_objects(given))
+        config = build(flatten(config) | remembered | given)
+        return cls(config, state, [*allow, *allowed_by(given)])
 
     def act(self, observation: Any, greedy: bool = False) -> Any:
         """An action for the game's environment, from its observation or from a stack of frames."""
-        action = self.consider(self._stacked(observation), greedy).actions.sample(None)[0]
+        self._stack = self._stacked(observation, self._stack)
+        action = self.consider(self._stack, greedy).actions.sample(None)[0]
         return self._game.native(action.tolist())
 
-    def _stacked(self, observation: Any) -> NDArray[Any]:
-        spec, game = self.spec, self._game
+    def _ready(self, observation: Any) -> NDArray[Any] | None:
+        """The stack of frames that it is, with its channels first or last, if it is one."""
+        spec = self.spec
         if isinstance(observation, np.ndarray | list | Tensor):
             stack = np.asarray(observation, None if spec.visual else np.float32)
+            if stack.ndim == 3 and stack.shape != spec.observation and spec.stack > 1:
+                stack = stack.transpose(2, 0, 1)
             if stack.shape == spec.observation and stack.dtype == spec.dtype:
                 return stack
+        return None
+
+    def _stacked(self, observation: Any, before: NDArray[Any] | None) -> NDArray[Any]:
+        if (ready := self._ready(observation)) is not None:
+            return ready
+        spec, game = self.spec, self._game
         try:
             game.observe(observation)
         except (ValueError, TypeError, LookupError) as error:
             wanted = f"{np.dtype(spec.dtype)} {spec.observation}"
             raise ValueError(f"Expected the game's own observation or {wanted}: {error}.") from None
-        self._stack = first_stack(game) if self._stack is None else next_stack(self._stack, game)
-        return self._stack
+        if before is None:
+            return first_stack(game.frame, spec.stack)
+        return next_stack(before, game.frame)
 
     def consider(self, stack: NDArray[Any], greedy: bool = False) -> Outputs:
         """The outputs for one stack, which a recurrent policy remembers until `reset`."""
-        outputs = self._player(greedy).outputs(torch.tensor(stack)[None], self._memory)
+        outputs = self.player.outputs(torch.tensor(stack)[None], self._memory, greedy)
         self._memory = outputs.memory
         return outputs
 
@@ -115,35 +111,57 @@ class Agent:
         """Call between games."""
         self._memory = self._stack = None
 
+    def predict(
+        self,
+        observation: Any,
+        state: Recall | None = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+    ) -> tuple[NDArray[Any], Recall | None]:
+        """Actions for one observation or a batch, as Stable-Baselines3's models give them.
+
+        The state holds earlier frames and any memory. It is None if the policy needs neither.
+        """
+        batch = self._unbatched(observation)
+        each = [observation] if batch is None else batch
+        fresh = np.broadcast_to(state is None, len(each))
+        if episode_start is not None:
+            fresh = fresh | np.asarray(episode_start, bool)
+        before = [None if new or not state else state[0][n] for n, new in enumerate(fresh)]
+        stacks = np.stack([self._stacked(*pair) for pair in zip(each, before, strict=True)])
+        memory = state and torch.from_numpy(state[1] * ~fresh[:, None])
+        outputs = self.player.outputs(torch.from_numpy(stacks), memory, deterministic)
+        actions = np.array([self._game.native(a) for a in outputs.actions.sample(None).tolist()])
+        stacking = self.spec.stack > 1 and self._ready(each[0]) is None
+        recall = (stacks, outputs.memory.numpy()) if stacking or outputs.memory.numel() else None
+        afresh = bool(recall) and state is None and episode_start is None
+        if afresh and self._began_afresh:
+            advice = "Pass predict the state that it last returned"
+            warnings.warn(f"{advice}: without it, this policy sees no motion.", stacklevel=2)
+        self._began_afresh = afresh
+        return (actions[0, ...] if batch is None else actions), recall
+
+    def _unbatched(self, observation: Any) -> list[Any] | None:
+        if self._ready(observation) is not None:
+            return None
+        if getattr(observation, "shape", ())[1:] == self.spec.observation:
+            return list(observation)
+        return self._game.unbatched(observation)
+
     def rules(self, noops: int | None = None, max_frames: int | None = None) -> GameConfig:
-        """The game as it is scored: stickiness, starts and cap are the standard ones."""
-        cap = max_frames or GameConfig.max_frames
-        return replace(self.config.game, sticky=GameConfig.sticky, noops=noops or 0, max_frames=cap)
+        return scored_rules(self.config.game, noops, max_frames)
 
     def play(
         self, rules: GameConfig, episodes: range, seed: int, greedy: bool = False
     ) -> Iterator[Moment]:
-        """Play whole games side by side, each to its end, so that short ones are not favoured."""
-        generator = Generator().manual_seed(seed + episodes.start)
-        with open_games(rules, seed, episodes) as games:
-            yield from self._play(games, self._player(greedy), generator)
-
-    def _play(self, games: dict[int, Game], player: Player, rng: Generator) -> Iterator[Moment]:
-        stacks = {episode: first_stack(game) for episode, game in games.items()}
-        scores, memory = dict.fromkeys(games, 0.0), None
-        while playing := list(stacks):
-            outputs = player.outputs(torch.from_numpy(np.stack(list(stacks.values()))), memory)
-            actions = outputs.actions.sample(rng).tolist()
-            for episode, action, *more in zip(
-                playing, actions, outputs.actions.logits, outputs.values[:, 0], strict=True
-            ):
-                game = games[episode]
-                scores[episode] += game.step(action)
-                stacks[episode] = next_stack(stacks[episode], game)
-                if game.ended():
-                    del stacks[episode]
-                yield Moment(episode, game, scores[episode], action, *more)
-            memory = outputs.memory[[episode in stacks for episode in playing]]
+        """Every step of some whole games, which are played side by side."""
+        with contextlib.closing(LocalGames(rules, seed, episodes)) as games:
+            for played in play_games(self.player, games, seed + episodes.start, greedy):
+                logits, values = played.outputs.actions.logits, played.outputs.values[:, 0]
+                for row, (episode, (frame, reward, _)) in enumerate(played.outcomes.items()):
+                    chosen = played.actions[row], logits[row], values[row]
+                    game, score = games.games[episode], played.scores[episode]
+                    yield Moment(episode, game, score, *chosen, frame=frame, reward=reward)
 
     def evaluate(
         self,
@@ -151,32 +169,27 @@ class Agent:
         seed: int = 0,
         greedy: bool = False,
         rules: GameConfig | None = None,
-    ) -> dict[str, Any]:
-        """The "mean", "median" and sorted "scores" of whole games."""
-        scores: dict[int, float] = {}
+        progress: Callable[[int], None] = lambda _: None,
+    ) -> Values:
+        """The "mean", "median" and sorted "scores" of whole games.
+
+        `progress` is told after each step how many have ended.
+        """
+        rules, scores = rules or self.rules(), list[float]()
         for first in range(0, episodes, WAVE):
             wave = range(first, min(first + WAVE, episodes))
-            for moment in self.play(rules or self.rules(), wave, seed, greedy):
-                scores[moment.episode] = moment.score
-        return summarise(list(scores.values()))
+            with contextlib.closing(_open_games(rules, seed, wave)) as games:
+                for played in play_games(self.player, games, seed + first, greedy):
+                    progress(wave.stop - played.going)
+            scores += played.scores.values()
+        return summarise(scores)
 
     def export(self, path: str | Path, greedy: bool = False, overwrite: bool = False) -> None:
-        """Write a `torch.export` program from observations [B, ...] to logits [B, A]."""
-        target = output_path("export", path, (".pt2",), overwrite)
-        if self._policy.memory_size:
-            raise UserError("A recurrent policy cannot be exported. Score it with --json.")
-        example = torch.from_numpy(np.zeros((2, *self.spec.observation), self.spec.dtype))
-        # `torch.export.save` wants plainly laid out weights.
-        plain = copy.deepcopy(self._player(greedy))
-        plain.load_state_dict(
-            {k: v.contiguous() for k, v in plain.state_dict().items()}, assign=True
-        )
-        any_batch = [{0: torch.export.Dim.DYNAMIC}]
-        program = torch.export.export(plain, (example,), dynamic_shapes=any_batch)
-        with replacing(target) as file:
-            torch.export.save(program, file)
+        """Write a .pt2 or .onnx file that maps observations [B, ...] to logits [B, A]."""
+        export(self.player, path, greedy, overwrite)
 
 
-def summarise(scores: list[float]) -> dict[str, Any]:
-    mean, median = statistics.fmean(scores), statistics.median(scores)
-    return {"mean": mean, "median": median, "scores": sorted(scores)}
+def _open_games(rules: GameConfig, seed: int, episodes: range) -> Games:
+    if processes_for(rules, len(episodes)) == 1:
+        return LocalGames(rules, seed, episodes)
+    return SpreadGames(rules, seed, episodes, lambda _: None)

@@ -69,7 +69,7 @@ class Recording:
 
 def record_route(rules: GameConfig, window: "Window", path: Path) -> str:
     """However it ends, what has been played is saved."""
-    if try_game(rules).spec.continuous:
+    if not try_game(rules).spec.one_choice:
         raise UserError(f"Keys give a choice of actions, and {rules.game} takes numbers.")
     with blaming(rules.game), contextlib.closing(make_exact_game(rules)) as game:
         recording = Recording(game)

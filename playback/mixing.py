@@ -1,5 +1,6 @@
 """One game played by several policies, a script and the keyboard in turn."""
 
+import contextlib
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,12 +8,14 @@ from typing import TYPE_CHECKING
 
 import torch
 
+from ..actors.side_by_side import LocalGames
 from ..config import RULES, PlayConfig, UserError
 from ..envs.game import Game
 from ..runtime.records import checkpoints
+from ..runtime.scoring import first_stack, next_stack
 from ..runtime.settings.resolve import FRAMES, require_same
 from ..runtime.settings.values import flatten
-from .agent import Agent, Moment, first_stack, next_stack, open_games
+from .agent import Agent, Moment
 from .keyboard import pressed
 from .script import Turn, read_script, turns
 
@@ -32,8 +35,8 @@ class Mix:
                 raise UserError(f"policy must be NAME=CHECKPOINT, not {given!r}.")
             config, state = checkpoints.load(path := checkpoints.find(checkpoint))
             checkpoints.to_stderr(f"{name} is {checkpoints.describe(path, state)}")
-            self._add(name, Agent(config, state, options.allow))
-        actions = () if self.first.spec.continuous else self.first.spec.actions
+            self._add(name, Agent(config, state, options.allow, options.temperature))
+        actions = self.first.spec.actions if self.first.spec.one_choice else ()
         script = Path(options.script).expanduser() if options.script else None
         self._script = read_script(script, list(self._agents), actions) if script else []
 
@@ -55,13 +58,15 @@ class Mix:
     def play(self, episode: int, window: "Window | None") -> Iterator[Moment]:
         """A key ends the script. When the script runs out, its last policy plays on."""
         rules = self.first.rules(self._options.noops, self._options.max_frames)
-        with open_games(rules, self._options.seed, range(episode, episode + 1)) as games:
-            yield from self._play(games[episode], episode, window)
+        games = LocalGames(rules, self._options.seed, range(episode, episode + 1))
+        with contextlib.closing(games):
+            yield from self._play(games.games[episode], episode, window)
 
     def _play(self, game: Game, episode: int, window: "Window | None") -> Iterator[Moment]:
         options, names = self._options, list(self._agents)
         generator = torch.Generator().manual_seed(options.seed + episode)
-        stack, score, script, driver = first_stack(game), 0.0, turns(self._script), names[0]
+        stack = first_stack(game.frame, game.spec.stack)
+        score, script, driver = 0.0, turns(self._script), names[0]
         for agent in self._agents.values():
             agent.reset()
         while not game.ended():
@@ -71,7 +76,7 @@ class Mix:
             }
             if window and window.digit in range(1, len(names) + 1):
                 driver, script = names[window.digit - 1], iter(())
-            elif window and window.buttons and not game.spec.continuous:
+            elif window and window.buttons and game.spec.one_choice:
                 driver, script = KEYBOARD, iter(())
             turn: Turn = next(script, driver)
             if window and turn == KEYBOARD:
@@ -85,5 +90,5 @@ class Mix:
                 action = actions.sample(generator)[0].tolist()
                 moment = Moment(episode, game, 0, action, actions.logits[0], values[0, 0], driver)
             score += game.step(moment.action)
-            stack = next_stack(stack, game)
+            stack = next_stack(stack, game.frame)
             yield moment._replace(score=score)

@@ -12,31 +12,38 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import torch
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from ..config import SCORED_EPISODES, Config, PlayConfig, UserError
+from ..config import SCORED_EPISODES, Config, GameConfig, PlayConfig, UserError, Values
 from ..envs import make_exact_game
 from ..envs.game import Pixels
 from ..envs.names import game_name
-from ..runtime.records import checkpoints
+from ..networks.actions import actions_of
+from ..runtime.records import checkpoints, shared
 from ..runtime.records.checkpoints import to_stderr
 from ..runtime.records.folder import CHECKPOINTS
+from ..runtime.scoring import summarise
 from ..runtime.settings.resolve import default_rules
 from ..runtime.settings.trust import require_allowed
 from ..system.files import free_name, output_path
 from ..system.video import write_video
-from .agent import Agent, Moment, summarise
+from .agent import Agent, Moment
 from .keyboard import record_route
 from .mixing import Mix
 
 if TYPE_CHECKING:
     from ..runtime.display.window import Window
 
+NOT_FOR_DATASET = ("render", "record", "export", "route", "policy", "script", "game", "save_route")
 NOT_BY_KEYBOARD = ("record", "export", "route", "policy", "script", "json", "episodes", "noops")
 
 
 def play(options: PlayConfig) -> None:
     if options.record:
         output_path("record", options.record, (".gif", ".mp4"), options.overwrite)
+    if options.dataset and (others := [n for n in NOT_FOR_DATASET if getattr(options, n)]):
+        raise UserError(f"dataset is written on its own: leave out {others[0]}.")
     torch.set_num_threads(1)
     with _prints_to_stderr():
         if options.game or options.save_route:
@@ -66,13 +73,14 @@ def _play_one(options: PlayConfig) -> str:
     config, state = checkpoints.load(path)
     to_stderr(f"Loaded {checkpoints.describe(path, state)}")
     folder = path.parent.parent if path.parent.name == CHECKPOINTS else path.parent
+    folder = Path() if path.name == shared.FILE else folder  # which may be in the Hub's cache
     if options.route:
         route = _route(config, checkpoints.part_of(state, "search")["route"], options)
         for score in Show(options, config, folder / "route.mp4").games(lambda _: route, 1):
             text = f"The route reaches {score:,.0f} without sticky actions."
             return json.dumps({"route_score": score}) if options.json else text
         return ""
-    agent = Agent(config, state, options.allow)
+    agent = Agent(config, state, options.allow, options.temperature)
     if options.export:
         agent.export(options.export, options.greedy, options.overwrite)
         to_stderr(f"Exported it to {options.export}")
@@ -84,9 +92,29 @@ def _play_one(options: PlayConfig) -> str:
     if options.render or options.record:
         show = Show(options, config, folder / "play.mp4")
         scores = show.games(lambda e: agent.play(rules, range(e, e + 1), seed, greedy))
+    elif options.dataset:
+        from .dataset import write_dataset  # which loads Gymnasium
+
+        scores = write_dataset(agent, rules, options)
+        to_stderr(f"Wrote the dataset {options.dataset}")
     else:
-        scores = agent.evaluate(options.episodes or SCORED_EPISODES, seed, greedy, rules)["scores"]
+        episodes = options.episodes or SCORED_EPISODES
+        scores = score_with_progress(agent, rules, episodes, seed, greedy)["scores"]
     return _report(config.game.game, scores, options)
+
+
+def score_with_progress(
+    agent: Agent, rules: GameConfig, episodes: int, seed: int = 0, greedy: bool = False
+) -> Values:
+    console, columns = Console(stderr=True), (BarColumn(), MofNCompleteColumn(), "games")
+    quiet = not console.is_terminal
+    with Progress(
+        *columns, TimeElapsedColumn(), console=console, transient=True, disable=quiet
+    ) as bar:
+        task = bar.add_task("", total=episodes)
+        return agent.evaluate(
+            episodes, seed, greedy, rules, lambda n: bar.update(task, completed=n)
+        )
 
 
 def _play_mix(options: PlayConfig) -> str:
@@ -184,9 +212,9 @@ class Show:
         elif moment.logits is None:
             shares = [float(n == action) for n in range(len(spec.actions))]
         else:
-            shares = moment.logits.softmax(0).tolist()
+            shares = actions_of(moment.logits[None], spec).for_actors()[0].tolist()
         bars = dict(zip(spec.actions, shares, strict=True))
-        chosen = "" if spec.continuous else spec.actions[action]
+        chosen = spec.actions[action] if spec.one_choice else ""
         window.show_play(moment.game.screen(), lines, bars, chosen, spec.rate)
 
 

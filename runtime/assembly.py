@@ -1,6 +1,7 @@
 """Builds a run's parts from its settings, and hands them to the supervisor."""
 
 import contextlib
+import math
 import sys
 import threading
 from dataclasses import replace
@@ -21,13 +22,14 @@ from ..networks.devices import choose_device
 from ..system.budget import Budget
 from ..system.machine import keep_freed_memory
 from .display.status import Display
+from .launch import Promising
 from .learning import Learning
 from .ranks import Ranks
 from .records import checkpoints
 from .records.folder import CHECKPOINTS, CONFIG, RECORDS, existing_folder, hold, require_own
 from .records.recorder import Recorder
 from .settings.resolve import load_method, resolve
-from .settings.trust import allowed_by
+from .settings.trust import allowed_by, handed_over
 from .settings.values import build, flatten, read_toml
 from .supervisor import Supervisor
 from .workers.sizing import Sizing, size_run
@@ -35,7 +37,7 @@ from .workers.sizing import Sizing, size_run
 TILES = 8  # games in the window
 
 
-def run(given: Values, began: float, stop: threading.Event) -> Path:
+def run(given: Values, began: float, stop: threading.Event, promising: Promising) -> Path:
     _tune_process()
     with contextlib.ExitStack() as stack:
         ranks = stack.enter_context(contextlib.closing(Ranks()))
@@ -44,7 +46,10 @@ def run(given: Values, began: float, stop: threading.Event) -> Path:
             method, folder, state = _settle(given, ranks)
         else:
             settings, name, state = ranks.leaders(None)
-            method, folder = load_method(build(settings), allowed_by(given)), Path(name)
+            method, folder = (
+                load_method(build(settings | handed_over(given)), allowed_by(given)),
+                Path(name),
+            )
         config, steps = method.config, checkpoints.steps_in(state)
         device = choose_device(config.run.device)
         sizing = size_run(method, device.type != "cpu", ranks.size)
@@ -67,9 +72,14 @@ def run(given: Values, began: float, stop: threading.Event) -> Path:
             ranks.group, say, stop, state, lambda name: checkpoints.load(checkpoints.find(name))[1],
         )  # fmt: skip
         phase: Phase = method.phase(this, partial(Learning, this, method, sizing))
+        bounds = (state.get("settings", {}).get(name) for name in ("steps", "time"))
+        budget.closed = state.get("finished", False) and (*bounds,) == (
+            config.run.steps,
+            config.run.time,
+        )
         if state and budget.spent() == 1:
             say("The budget is spent. Give a larger --steps or --time to go on.")
-        recorder = Recorder(this, method, phase, display) if ranks.leads else None
+        recorder = Recorder(this, method, phase, display, promising) if ranks.leads else None
         state.clear()  # a stored archive can be as large as the live one
         Supervisor(this, ranks, phase, recorder).run()
         say(f"Saved in {folder}")
@@ -121,11 +131,15 @@ def _actor_setup(method: Method, sizing: Sizing, display: Display) -> ActorSetup
 
 def _announcement(method: Method, device: torch.device, ranks: int) -> str:
     spec, game, run = method.spec, method.config.game, method.config.run
-    colour = {1: "gray", 3: "colour"}.get(spec.frame[0], f"in {spec.frame[0]} channels")
-    size = f"{game.frame_size}x{game.frame_size}"
-    seen = f"{size} {colour}" if spec.visual else f"{spec.frame[0]} numbers"
-    protocol = [f"{len(spec.actions)} {'continuous ' * spec.continuous}actions"]
-    protocol += [f"{game.frame_skip} frames a step", seen, f"{game.frame_stack} stacked"]
+    picture, seen = spec.frame if spec.visual else spec.picture, []
+    if picture:
+        colour = {1: "gray", 3: "colour"}.get(picture[0], f"in {picture[0]} channels")
+        seen.append(f"{game.frame_size}x{game.frame_size} {colour}")
+    if not spec.visual:
+        seen.append(f"{spec.frame[0] - math.prod(picture or [0])} numbers")
+    actions = "x".join(map(str, spec.parts or [len(spec.actions)]))
+    protocol = [f"{actions} {'continuous ' * spec.continuous}actions"]
+    protocol += [f"{game.frame_skip} frames a step", *seen, f"{game.frame_stack} stacked"]
     if family(game.game) != "gym":
         protocol += [f"sticky actions {game.sticky:g}", f"no-op starts {game.noops}"]
     protocol.append(f"games cut at {game.max_frames:,} frames")

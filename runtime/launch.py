@@ -2,35 +2,46 @@
 
 import multiprocessing
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from ..actors.forking import PROCESS_NAME, start_server
 from ..config import UserError, Values
 from ..envs.names import game_name
 from ..envs.plugins import module_in
+from ..system.extras import import_extra
 from ..system.machine import no_garbage_collection
 from ..system.signals import stop_on_signals
+from .settings.trust import handed_over, name_objects
 from .settings.values import check, override, read_toml
 
+# Is shown a run's evaluations after each but the last, and says whether it should go on.
+type Promising = Callable[[list[Values]], bool]
+# By the folders of this process's runs, the functions and classes that they were given.
+HANDED_OVER: dict[Path, Values] = {}
 
-def launch(given: dict[str, Any]) -> Path:
+
+def launch(given: Values, promising: Promising = lambda _: True) -> Path:
     """Run to the end of the budget, or until stopped. Returns the run's folder."""
     if multiprocessing.current_process().name == PROCESS_NAME:
         raise UserError('Call joyride.train() under `if __name__ == "__main__":`.')
     began = time.monotonic()
     with stop_on_signals() as stop:
         settings = _gather(given)
+        if settings.get("track") == "wandb":
+            import_extra("wandb", "wandb")
         if not settings.get("single_process"):
             start_server()
         with no_garbage_collection():  # which would take a fifth of torch's time to load
             from .assembly import run
 
-        return run(settings, began, stop)
+        folder = run(settings, began, stop, promising)
+    HANDED_OVER[folder.resolve()] = handed_over(settings)
+    return folder
 
 
-def _gather(given: dict[str, Any]) -> Values:
-    settings = check(given)
+def _gather(given: Values) -> Values:
+    settings = check(name_objects(given))
     if "config" in settings:
         in_file = read_toml(Path(settings["config"]).expanduser())
         settings = override(in_file, settings)

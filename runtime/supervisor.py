@@ -22,6 +22,7 @@ class Supervisor:
 
     def run(self) -> None:
         """However it ends, the run is saved."""
+        completed = False
         try:
             self._phase.start()
             while not self._ending(self._run.stop.is_set() or self._run.budget.spent() == 1):
@@ -30,12 +31,13 @@ class Supervisor:
                 self._phase.tick()
                 if self._recorder:
                     self._recorder.tick()
+            completed = self._run.budget.spent() == 1
         finally:
             try:
                 self._phase.stop()
             finally:
                 if self._recorder:
-                    self._recorder.close()
+                    self._recorder.close(completed)
 
     def _handle(self, actor: ActorHandle, event: object) -> None:
         if isinstance(event, Finished):

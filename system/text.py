@@ -1,5 +1,6 @@
-"""Numbers and times as they are shown."""
+"""Numbers, times and text as they are shown."""
 
+import re
 from datetime import timedelta
 
 
@@ -13,3 +14,9 @@ def short(number: float) -> str:
 
 def clock(seconds: float | None) -> str:
     return "?" if seconds is None else str(timedelta(seconds=round(seconds)))
+
+
+def markdown(text: str) -> str:
+    """As one line that shows as it is written, in a table too."""
+    special = r"[\\`*\[\]<>|$~&]|(?<![^\W_])_|_(?![^\W_])"  # an underscore within a word is plain
+    return re.sub(special, r"\\\g<0>", " ".join(text.split()))

@@ -16,6 +16,7 @@ from joyride.envs.game import Spec
 
 ROOT = Path(__file__).parent.parent
 TINY = {"group_size": 2, "unroll": 8, "batch": 64, "minibatch": 32, "device": "cpu"}
+TINY["evaluations"] = 0
 AWKWARD = ROOT / "tests" / "awkward.py"
 TOYS = ROOT / "tests" / "toys.py"
 VAULT = f"{ROOT}/examples/vault.py:Vault-v0"

@@ -56,8 +56,55 @@ class Aim(gym.Env):
         return self.picture, -abs(action[0] - self.target), True, False, {}
 
 
-class Switches(Lock):
-    action_space = spaces.MultiBinary(3)
+class Switches(gym.Env):
+    """Shows a pattern, and pays for each part of the action that matches it."""
+
+    def __init__(self, kind="binary", prize=1.0):
+        dials = spaces.MultiDiscrete([3, 2, 4], start=[-1, 0, 5])
+        self.action_space = {"binary": spaces.MultiBinary([2, 2]), "dials": dials}[kind]
+        self.observation_space, self.prize = self.action_space, prize
+
+    def reset(self, seed=None, options=None):
+        self.observation_space.seed(seed) if seed is not None else None
+        self.pattern = self.observation_space.sample()
+        return self.pattern, {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        return self.pattern, self.prize * np.mean(action == self.pattern), True, False, {}
+
+
+class Dashboard(gym.Env):
+    """Pays for the sum of a side of the picture and of a number, so both must be seen."""
+
+    action_space = spaces.Discrete(3)
+    observation_space = spaces.Dict(
+        eye=spaces.Box(0, 255, (20, 20, 3), np.uint8), more=spaces.Tuple([spaces.Discrete(2)])
+    )
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        side, number = self.np_random.integers(2, size=2)
+        picture, self.answer = np.zeros((20, 20, 3), np.uint8), side + number
+        picture[:, 10 * side : 10 * side + 10] = 255
+        self.seen = {"eye": picture, "more": (number,)}
+        return self.seen, {}
+
+    def step(self, action):
+        return self.seen, float(action == self.answer), True, False, {}
+
+
+class Lever(Lock):
+    action_space = spaces.Tuple([spaces.Discrete(2)])
+
+
+class Bonus(gym.RewardWrapper):
+    def __init__(self, env, extra=1):
+        super().__init__(env)
+        self.extra = extra
+
+    def reward(self, reward):
+        return reward + self.extra
 
 
 class Words(Lock):
@@ -92,5 +139,5 @@ def wordy(place):
     return f"place {place}"
 
 
-for toy in (Recall, Lock, Aim, Switches, Words, Dice, Lamps):
+for toy in (Recall, Lock, Aim, Switches, Dashboard, Lever, Words, Dice, Lamps):
     gym.register(f"{toy.__name__}-v0", toy)

@@ -59,7 +59,9 @@ class RewardModel(nn.Module):
         x = torch.cat([x[:, 1:], x[:, 1:] - x[:, :-1]], 2).flatten(0, 1)
         x = self.first(x).relu().view(len(x), MEMBERS, -1).transpose(0, 1)
         if not self._spec.continuous:
-            actions = nn.functional.one_hot(actions, len(self._spec.actions))
+            sizes = self._spec.parts or (len(self._spec.actions),)
+            parts = zip(actions.reshape(*actions.shape[:2], -1).unbind(2), sizes, strict=True)
+            actions = torch.cat([nn.functional.one_hot(*part) for part in parts], 2)
         acted = self.action(actions.flatten(0, 1).float()).view(-1, MEMBERS, HIDDEN).transpose(0, 1)
         hidden = torch.baddbmm(acted, x, self.second).relu()
         return (hidden @ self.last).view(MEMBERS, *actions.shape[:2])

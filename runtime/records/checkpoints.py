@@ -9,14 +9,16 @@ from pathlib import Path
 
 import torch
 
-from ...config import PROTOCOL, Config, UserError
+from ...config import PROTOCOL, Config, UserError, Values
 from ...methods.base import State
 from ...system.files import replacing, set_aside
 from ..settings.values import build, check, flatten, migrate
+from . import shared
 from .folder import CHECKPOINTS, RUNS, runs_newest_first
 
 FORMAT, VERSION = "joyride checkpoint", 3
 LATEST, BEST = "latest.pt", "best.pt"
+LAST = "last.pt"  # the weights that training ended with, if the run went back to its best
 WORK = {"learner": "trained policy", "search": "search route"}  # the parts that count steps
 Say = Callable[[str], None]
 
@@ -27,6 +29,10 @@ class DamagedError(UserError):
 
 def to_stderr(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def header(settings: Values) -> State:
+    return {"format": FORMAT, "version": VERSION, "settings": settings}
 
 
 class Checkpoints:
@@ -43,11 +49,14 @@ class Checkpoints:
         for old in list(_numbered(self._folder))[: -self._config.run.keep_checkpoints]:
             old.unlink()
 
-    def save_best(self, state: State) -> None:
+    def save_best(self, state: State, name: str = BEST) -> None:
         """Without the archive's cells, which are large. A resumed search starts from the route."""
         if "search" in state:
             state = state | {"search": {k: v for k, v in state["search"].items() if k != "cells"}}
-        self._write(state, BEST)
+        self._write(state, name)
+
+    def weights_of_best(self) -> State:
+        return load(self._folder / BEST)[1]["learner"]["policy"]
 
     def games_of_best(self) -> list[float]:
         """The scores that best.pt was chosen on. If they cannot be compared, it is set aside."""
@@ -64,10 +73,9 @@ class Checkpoints:
         return state["best"]["games"] if "best" in state else state["episodes"]["recent"]
 
     def _write(self, state: State, *names: str) -> None:
-        header = {"format": FORMAT, "version": VERSION, "settings": flatten(self._config)}
         # Through memory, because torch reports a full disk as an internal error.
         data = io.BytesIO()
-        torch.save(state | header, data)
+        torch.save(state | header(flatten(self._config)), data)
         for name in names:
             with replacing(self._folder / name) as file:
                 file.write(data.getbuffer())
@@ -104,10 +112,12 @@ def latest(run: Path, say: Say = to_stderr) -> Path | None:
 
 
 def find(name: str | Path, part: str = "learner") -> Path:
-    """The file that "latest", "best", a run folder or a file name stands for.
+    """The file that "latest", "best", a run folder, a file name or hf://owner/name stands for.
 
     The first two look in the newest run that has done some work in `part`.
     """
+    if str(name).strip().startswith(shared.SCHEME):
+        return shared.download(str(name))
     if name in ("latest", "best"):
         newest = _newest_with(part)
         if name == "latest":
@@ -118,6 +128,8 @@ def find(name: str | Path, part: str = "learner") -> Path:
         raise UserError(f"There is no checkpoint at {path}.")
     if found := latest(path) if path.is_dir() else path:
         return found
+    if (path / shared.FILE).exists():
+        return path / shared.FILE
     raise UserError(f"{path} has no checkpoint yet.")
 
 
@@ -136,13 +148,17 @@ def _newest_with(part: str) -> Path:
     raise UserError(f"There is no run in {RUNS.resolve()} with a {WORK[part]}. {hint}.")
 
 
+def _unzip(path: Path, mmap: bool, verify: bool) -> State:
+    with zipfile.ZipFile(path) as parts:  # torch does not look at the checksums
+        if verify and parts.testzip():
+            raise zipfile.BadZipFile
+    return torch.load(path, map_location="cpu", weights_only=True, mmap=mmap)
+
+
 def _read(path: Path, mmap: bool = False, verify: bool = False) -> State:
     try:
-        with zipfile.ZipFile(path) as parts:  # torch does not look at the checksums
-            if verify and parts.testzip():
-                raise zipfile.BadZipFile
-        state = torch.load(path, map_location="cpu", weights_only=True, mmap=mmap)
-    except (PermissionError, FileNotFoundError, MemoryError):  # fmt: skip
+        state = shared.read(path) if path.suffix == ".safetensors" else _unzip(path, mmap, verify)
+    except (PermissionError, FileNotFoundError, MemoryError, UserError):  # fmt: skip
         raise
     except Exception as error:  # damaged bytes can make a reader raise anything
         raise DamagedError(f"{path} is damaged, or is not a Joyride checkpoint.") from error
@@ -170,7 +186,11 @@ def load(path: Path) -> tuple[Config, State]:
 
 
 def describe(path: Path, state: State) -> str:
-    return f"{path} at step {state.get('best', {}).get('steps', steps_in(state)):,}"
+    return f"{path} at step {steps_of_policy(state):,}"
+
+
+def steps_of_policy(state: State) -> int:
+    return state.get("best", {}).get("steps", steps_in(state))
 
 
 def part_of(state: State, part: str) -> State:

@@ -1,5 +1,6 @@
 """episodes.csv: a row for each whole game. A spreadsheet may have saved it since it was written."""
 
+import contextlib
 import csv
 import io
 import math
@@ -10,6 +11,9 @@ from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ...config import UserError
 from ...system.files import read_text, set_aside, write_text
@@ -53,6 +57,20 @@ def read_episodes(path: Path) -> list[Row]:
         except ValueError as error:
             raise UserError(f"{path}, line {number}: {error}") from None
     return sorted(rows, key=lambda row: row[:2])
+
+
+def read_scores(path: Path) -> NDArray[Any]:
+    """[3, games]: the time, step and score of each. NumPy reads a file as a run wrote it."""
+    text, rows = read_text(path), None
+    if text.startswith(HEADER) and text.endswith("\n") and text != HEADER:
+        with contextlib.suppress(ValueError):
+            columns = {"delimiter": ",", "skiprows": 1, "usecols": (0, 1, 3), "ndmin": 1}
+            rows = np.loadtxt(io.StringIO(text), "f8,i8,f8", **columns)  # type: ignore[call-overload]
+    if rows is None or not np.isfinite(rows["f0"] + rows["f2"]).all():
+        return np.reshape([(r.time, r.step, r.score) for r in read_episodes(path)], (-1, 3)).T
+    return np.stack([rows[name] for name in ("f0", "f1", "f2")])[
+        :, np.lexsort((rows["f1"], rows["f0"]))
+    ]
 
 
 def _row(cells: dict[str, str], decimal_comma: bool) -> Row:

@@ -9,6 +9,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from ...envs.game import Pixels
 from ...system.video import write_video
+from .mirror import Mirror
 
 Charts = dict[str, list[str]]  # by title, patterns for the names of a chart's curves
 
@@ -34,8 +35,10 @@ class Meter:
 class Board:
     """TensorBoard's event file."""
 
-    def __init__(self, folder: Path, settings: str, charts: Charts, steps: int) -> None:
-        self._folder = folder
+    def __init__(
+        self, folder: Path, settings: str, charts: Charts, steps: int, mirror: Mirror | None
+    ) -> None:
+        self._folder, self._mirror = folder, mirror
         # Points that a killed run wrote after its last checkpoint are hidden by `purge_step`.
         self._writer = SummaryWriter(str(folder), purge_step=steps + 1, flush_secs=10)
         lines = {title: ["Multiline", curves] for title, curves in charts.items()}
@@ -45,6 +48,8 @@ class Board:
     def scalars(self, values: dict[str, float], steps: int) -> None:
         for name, value in values.items():
             self._writer.add_scalar(name, value, steps)
+        if self._mirror and values:
+            self._mirror.scalars(values, steps)
 
     def text(self, name: str, markdown: str, steps: int) -> None:
         self._writer.add_text(name, markdown, steps)
@@ -59,3 +64,5 @@ class Board:
 
     def close(self) -> None:
         self._writer.close()
+        if self._mirror:
+            self._mirror.close()

@@ -15,8 +15,8 @@ from ...methods.base import Method
 from ...networks.bodies import BODIES
 from ...networks.devices import choose_device, choose_precision
 from ..records import checkpoints
-from .trust import allowed_by, require_allowed
-from .values import ENGINE, SECTIONS, build, check, flatten, override
+from .trust import allowed_by, carry_script, require_allowed
+from .values import ENGINE, SECTIONS, build, check, flatten, override, settings_in
 
 DEFAULT_STEPS = 10_000_000
 FRAMES = ("frame_size", "frame_stack", "colour", "flatten")
@@ -26,7 +26,7 @@ LOADING_TIME = 5.0  # seconds for a group's games: an environment that is slow t
 # Settings of a game that mean something only to some families.
 ONLY_FOR = dict.fromkeys(("full_actions", "mode", "difficulty"), ("atari",)) | {
     "buttons": ("retro",),
-    **dict.fromkeys(("flatten", "cell_function"), ("gym",)),
+    **dict.fromkeys(("flatten", "cell_function", "env_kwargs", "wrapper"), ("gym",)),
     **dict.fromkeys(("sticky", "noops", "profile"), ("atari", "retro")),
 }
 
@@ -43,6 +43,7 @@ def resolve(given: Values, stored: Values | None = None, on_file: Values | None 
         kept = ("method", "seed", "optimizer", *SHAPE, *RULES)
         require_same(settings, stored, kept, "the run being resumed")
     require_allowed(settings, allowed)
+    settings = carry_script(settings)
     if "method" not in settings:
         settings["method"] = _automatic_method(settings)
     kind = method_named(settings["method"])
@@ -65,8 +66,9 @@ def resolve(given: Values, stored: Values | None = None, on_file: Values | None 
 
 def load_method(config: Config, allowed: Iterable[str], *only: str) -> Method:
     """Of settings that were resolved before. With `only`, no other setting's module is loaded."""
-    settings = flatten(config)
+    settings = settings_in(config)
     require_allowed({name: settings[name] for name in only} if only else settings, allowed)
+    config = build(carry_script(settings))
     return method_named(config.run.method)(config, try_game(config.game).spec)
 
 
@@ -98,7 +100,7 @@ def _with_defaults(settings: Values, kind: type[Method], recheck_precision: bool
         spec, began = try_game(rules).spec, time.monotonic()
         try_game(rules)  # the first also paid for imports
         most_games = max(1, int(LOADING_TIME / (time.monotonic() - began + 1e-9)))
-        kinds += [] if spec.visual else ["vector"]
+        kinds += [] if spec.visual or spec.picture else ["vector"]
     device = choose_device(settings.get("device", "auto"))
     if recheck_precision or "precision" not in settings:
         # A measurement could fall either way, and a single process promises the same result.
@@ -127,7 +129,8 @@ def _inherit(settings: Values, source: str, names: tuple[str, ...]) -> None:
         checkpoints.part_of(state, part)
         stored = flatten(config)
         require_same(settings, stored, names, str(path))
-        settings |= {name: stored[name] for name in names if name in stored} | {source: str(path)}
+        missing = (name for name in names if name in stored and name not in settings)
+        settings |= {name: stored[name] for name in missing} | {source: str(path)}
 
 
 def default_rules(game: str) -> GameConfig:
@@ -147,13 +150,15 @@ def _check_game(game: GameConfig) -> None:
 
 
 def _check_together(method: Method) -> None:
-    learner = method.config.learner
+    learner, spec = method.config.learner, method.spec
     if learner.model not in BODIES and not module_in(learner.model):
         names = ", ".join(BODIES)
         raise UserError(f"model must be one of {names} or module:Class, not {learner.model!r}.")
     if learner.minibatch > learner.batch:
         raise UserError(f"minibatch ({learner.minibatch}) must not exceed batch ({learner.batch}).")
-    if learner.glimpse and not method.spec.visual:
-        raise UserError(f"glimpse needs pictures, and {method.config.game.game} gives numbers.")
-    if learner.separate_critic and (method.spec.visual or learner.memory != "none"):
+    if learner.glimpse and not spec.visual:
+        raise UserError(
+            f"glimpse needs pictures alone, and {method.config.game.game} gives numbers."
+        )
+    if learner.separate_critic and (spec.visual or spec.picture or learner.memory != "none"):
         raise UserError("separate_critic is only for vectors, and for networks with no memory.")

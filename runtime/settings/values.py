@@ -1,5 +1,7 @@
 """Settings from flags, TOML files and Python: one flat namespace, checked in one place."""
 
+import ast
+import contextlib
 import difflib
 import math
 import os
@@ -15,7 +17,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import tomlkit
 
-from ...config import Config, Names, Seconds, UserError, Values, section
+from ...config import Config, Keywords, Names, Seconds, UserError, Values, section
 from ...system.files import read_text, write_text
 
 FORMAT_VERSION = 1
@@ -38,12 +40,17 @@ def value_types(section: Any) -> dict[str, Any]:
     return {k: get_args(t)[0] if get_origin(t) in (Union, UnionType) else t for k, t in hints}
 
 
+@cache
+def _fields_of(sections: tuple[Any, ...]) -> dict[str, tuple[Field[Any], Any]]:
+    return {field.name: (field, kind) for kind in sections for field in fields(kind)}
+
+
 def check(given: Mapping[str, Any], *sections: Any) -> Values:
     """Turn values, typed or written as text, into those of the sections' fields. None is unset.
 
     With no `sections` they are the engine's, and other names pass, to be checked with the method's.
     """
-    known = {f.name: (f, s) for s in sections or SECTIONS.values() for f in fields(s)}
+    known = _fields_of(sections or tuple(SECTIONS.values()))
     settings = {}
     for key, value in given.items():
         name = key.replace("-", "_")
@@ -60,7 +67,7 @@ def check(given: Mapping[str, Any], *sections: Any) -> Values:
 
 def _convert(field: Field[Any], kind: Any, value: Any) -> Any:
     low, high = field.metadata.get("low"), field.metadata.get("high")
-    value = value[-1] if isinstance(value, Repeated) and kind != Names else value
+    value = value[-1] if isinstance(value, Repeated) and kind not in (Names, Keywords) else value
     result: Any
     if kind is bool:
         wanted, result = "true or false", value if isinstance(value, bool) else None
@@ -68,7 +75,10 @@ def _convert(field: Field[Any], kind: Any, value: Any) -> Any:
         wanted, result = "text", os.fspath(value) if isinstance(value, str | os.PathLike) else None
     elif kind == Names:
         names = value if isinstance(value, list | tuple) else [value]
-        wanted, result = "a list of text", tuple(names) if {*map(type, names)} <= {str} else None
+        wanted = "a list of text"
+        result = tuple(names) if all(isinstance(name, str) for name in names) else None
+    elif kind is Keywords:
+        wanted, result = "NAME=VALUE, or a table of values that TOML can hold", _keywords(value)
     elif get_origin(kind) is Literal:
         word, options = str(value).strip().lower(), {str(o).lower(): o for o in get_args(kind)}
         wanted, result = f"one of {', '.join(options)}", options.get(word)
@@ -85,6 +95,25 @@ def _convert(field: Field[Any], kind: Any, value: Any) -> Any:
     if result is None:
         raise UserError(f"{field.name} must be {wanted}, not {value!r}.")
     return result
+
+
+def _keywords(value: Any) -> Values | None:
+    """As they will be read back from config.toml, so that a repeated run gets the same."""
+    with contextlib.suppress(ValueError, TypeError, AttributeError):
+        if not isinstance(value, Mapping):
+            pairs = (word.split("=", 1) for word in ([value] if isinstance(value, str) else value))
+            value = {name.strip(): _literal(text.strip()) for name, text in pairs}
+        return tomllib.loads(tomlkit.dumps(dict(sorted(value.items()))))
+    return None
+
+
+def _literal(text: str) -> Any:
+    """A value as TOML or Python writes it, or else the text itself."""
+    with contextlib.suppress(ValueError):
+        return tomllib.loads(f"value = {text}")["value"]
+    with contextlib.suppress(ValueError, SyntaxError):
+        return ast.literal_eval(text)
+    return text
 
 
 def _number(text: str, kind: Any) -> float:
@@ -106,10 +135,21 @@ def build(settings: Values) -> Config:
     return Config(**sections, method={k: v for k, v in settings.items() if k not in ENGINE})
 
 
-def flatten(config: Config) -> Values:
-    """The settings that a run keeps."""
+def settings_in(config: Config) -> Values:
+    """Those that a run keeps."""
     kept = (part for name, part in asdict(config).items() if name != "launch")
-    return {name: value for part in kept for name, value in part.items() if value is not None}
+    return {name: value for part in kept for name, value in part.items() if value not in (None, {})}
+
+
+def flatten(config: Config) -> Values:
+    """The same, fit to store: of code that was handed over, only the name is left."""
+    return {name: _plain(value) for name, value in settings_in(config).items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_plain, value))
+    return str(value) if isinstance(value, str) else value
 
 
 def to_toml(config: Config) -> str:
@@ -130,15 +170,22 @@ def write_toml(path: Path, config: Config) -> None:
     write_text(path, tomlkit.dumps(document))
 
 
-def read_toml(path: Path) -> Values:
-    text = read_text(path)
+def parse_toml(path: Path) -> Values:
     try:
-        given = tomllib.loads(text)
-        version = given.pop("format_version", FORMAT_VERSION)
-        if version != FORMAT_VERSION:
-            raise UserError(f"This Joyride reads format_version {FORMAT_VERSION}, not {version!r}.")
+        given = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path}: {error}") from None
+    if (version := given.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        readable = f"This Joyride reads format_version {FORMAT_VERSION}"
+        raise UserError(f"{path}: {readable}, not {version!r}.")
+    return given
+
+
+def read_toml(path: Path) -> Values:
+    given = parse_toml(path)
+    try:
         return check(migrate(given))
-    except (tomllib.TOMLDecodeError, UserError) as error:
+    except UserError as error:
         raise UserError(f"{path}: {error}") from None
 
 

@@ -56,7 +56,7 @@ def test_only_a_recurrent_network_solves_a_memory_task(memory, solved, tmp_path)
 @pytest.mark.parametrize(
     ("settings", "reason"),
     [
-        ({"game": f"{TOYS}:Switches-v0"}, "MultiBinary.*not supported"),
+        ({"game": f"{TOYS}:Lever-v0"}, "Tuple.*not supported"),
         ({"game": f"{TOYS}:Words-v0"}, "no fixed size"),
         ({"game": f"{TOYS}:Lok-v0"}, "Lok"),
         ({"game": "nowhere:Lock-v0"}, "no module nowhere"),

@@ -87,7 +87,7 @@ def test_a_number_that_is_not_finite_ends_the_run_with_good_weights(
     learner = checkpoints.load(checkpoints.find(tmp_path))[1]["learner"]
     assert learner["version"] > 0
     assert all(tensor.isfinite().all() for tensor in learner["policy"].values())
-    assert summary(tmp_path)["score"] == 10
+    assert summary(tmp_path)["training_score"] == 10
 
 
 def test_a_connection_error_of_the_environments_is_shown(tmp_path):

@@ -60,7 +60,7 @@ def test_a_task_that_pays_only_at_its_last_step_is_learned(
         game="Pong", method=method, correction=correction, device=device, steps="15k",
         single_process=True, clip_every=0, run_dir=tmp_path, **sizes,
     )  # fmt: skip
-    assert summary(run)["score"] >= 0.9  # chance is 0.5
+    assert summary(run)["training_score"] >= 0.9  # chance is 0.5
 
 
 @pytest.mark.parametrize("device", DEVICES)

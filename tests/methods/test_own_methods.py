@@ -52,7 +52,7 @@ def test_an_auxiliary_head_learns_and_can_be_added_to_trained_weights(tmp_path):
 def test_a_network_is_used_exactly_as_written(tmp_path):
     method, file = example("own_network.py:TwoTowers"), example("own_network.py")
     joyride.train(method=method, width=32, steps="30k", run_dir=tmp_path, **SERIAL)
-    assert summary(tmp_path)["score"] > 60
+    assert summary(tmp_path)["training_score"] > 60
     from own_network import ActorCritic
 
     mine, observations = ActorCritic(4, 32, 2), torch.randn(3, 4)

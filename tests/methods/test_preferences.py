@@ -84,7 +84,7 @@ def test_a_task_is_learned_from_labels_alone_and_they_seed_another_run(tmp_path,
     settings |= {"single_process": True, "clip_every": 0, "hide_top": 0, "log_every": 0.2}
     settings |= {"batch": 256, "minibatch": 64, "group_size": 8, "clip_time": 0.4, "labels": 400}
     first = joyride.train(steps="12k", run_dir=tmp_path / "a ?#%", gamma=0.8, **settings)
-    assert summary(first)["score"] >= 0.9  # chance is 0.5
+    assert summary(first)["training_score"] >= 0.9  # chance is 0.5
     assert summary(first)["labels"] in (399, 400)
     assert curve(first, "preferences/held_out_accuracy")[-1][1] > 0.7
     assert max(value for _, value in curve(first, "preferences/correlation")) > 0.3

@@ -54,7 +54,7 @@ def test_a_late_reward_is_learned_and_the_export_never_rules_an_action_out(
     monkeypatch.setattr("joyride.envs.atari.Atari", CueGame)
     sizes = {"batch": 128, "minibatch": 64, "unroll": 8, "sequence": 4, "epochs": 2}
     run = joyride.train(game="Pong", device=device, steps="9k", run_dir=tmp_path, **sizes, **SERIAL)
-    assert summary(run)["score"] >= 0.9  # chance is 0.5
+    assert summary(run)["training_score"] >= 0.9  # chance is 0.5
     agent = joyride.load(run)
     agent.export(run / "a.pt2")
     stack = np.concatenate([CueGame().frame] * 4)

@@ -31,7 +31,9 @@ def test_a_run_leaves_its_records(pong):
     assert result["steps_per_second"] > result["steps"] / result["seconds"]  # start-up is left out
     assert len(games) == result["episodes"] >= 20
     assert {(game["actor"], game["length"]) for game in games} == {("0", "100"), ("1", "100")}
-    assert result["score"] == pytest.approx(sum(float(g["score"]) for g in games[-20:]) / 20)
+    assert result["training_score"] == pytest.approx(
+        sum(float(g["score"]) for g in games[-20:]) / 20
+    )
     for tag in ("game/score", "losses/kl", "learner/lag", "waits/predictor_ms", "system/memory_mb"):
         assert curve(pong, tag)
     output = (pong.parent.parent / "stdout").read_text()

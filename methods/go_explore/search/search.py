@@ -48,7 +48,7 @@ def require_searchable(rules: GameConfig) -> None:
         advice = "Give it get_state() and set_state(), and draw all chance from self.np_random."
     with blaming(f"{rules.game} cannot be searched: it"), ExitStack() as stack:
         games: list[Any] = [stack.enter_context(closing(make_exact_game(rules))) for _ in range(2)]
-        if games[0].spec.continuous or len(games[0].spec.actions) > 256:
+        if not games[0].spec.one_choice or len(games[0].spec.actions) > 256:
             raise UserError(f"{rules.game} cannot be searched: that takes up to 256 fixed actions.")
         if own:
             games[0].cell(2)
