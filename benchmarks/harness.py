@@ -38,7 +38,7 @@ def train(folder: Path | None = None, **settings: object) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = folder or Path(scratch)
         command = [sys.executable, str(ROOT / "train.py"), f"--run-dir={folder}"]
-        for name, value in settings.items():
+        for name, value in ({"evaluations": 0} | settings).items():
             flag = ("no-" if value is False else "") + name.replace("_", "-")
             command.append(f"--{flag}" if isinstance(value, bool) else f"--{flag}={value}")
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)

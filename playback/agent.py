@@ -1,6 +1,7 @@
 """A trained policy outside a run: acting, playing and scoring."""
 
 import contextlib
+import multiprocessing
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -190,6 +191,7 @@ class Agent:
 
 
 def _open_games(rules: GameConfig, seed: int, episodes: range) -> Games:
-    if processes_for(rules, len(episodes)) == 1:
+    """A worker of a multiprocessing pool may start no processes."""
+    if processes_for(rules, len(episodes)) == 1 or multiprocessing.current_process().daemon:
         return LocalGames(rules, seed, episodes)
     return SpreadGames(rules, seed, episodes, lambda _: None)

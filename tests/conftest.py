@@ -54,6 +54,12 @@ def screen(tmp_path):
     server.wait()
 
 
+@pytest.fixture
+def one_process(monkeypatch):
+    """For scoring a game that has been patched in, and that no other process would have."""
+    monkeypatch.setattr("joyride.playback.agent.processes_for", lambda *_: 1)
+
+
 @pytest.fixture(autouse=True)
 def brief_discovery(monkeypatch):
     if not collect_ignore:

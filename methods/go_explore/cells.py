@@ -51,7 +51,6 @@ def _phase(t: Tracker) -> int:
 class RamCells:
     """The square that the player stands on, with what it carries and where it found things."""
 
-    for_policy: bool  # seek points on the way, and not just the next level
     margin = 0
 
     def dying(self, t: Tracker) -> bool:
@@ -67,8 +66,7 @@ class RamCells:
 
     def standing(self, t: Tracker, scene: int) -> tuple[float, int]:
         # An item still in hand is worth more than one spent, which may have been wasted.
-        progress = 2 * t.finds.bit_count() + t.items.bit_count()
-        progress += 6 * t.level + int(t.points // 1000) if self.for_policy else 1000 * t.level
+        progress = 1000 * t.level + 2 * t.finds.bit_count() + t.items.bit_count()
         x, y = t.position or (0, 0)
         return progress, digest(b"%d " * 4 % (t.level, t.room, x // 16, y // 16))
 

@@ -81,7 +81,7 @@ class Search(Method):
         return SearchRole(self.config.section(SearchSettings), self._score_table)
 
     def phase(self, run: Run, learning: Callable[..., Phase]) -> Phase:
-        return Searching(run, self._score_table, run.resumed.get("search"), for_policy=False)
+        return Searching(run, self._score_table, run.resumed.get("search"))
 
 
 @dataclass(frozen=True)
@@ -121,10 +121,8 @@ class GoExplore(Search):
             given_route(self.config, self.spec)
 
     def describe(self) -> list[str]:
-        return [
-            *super().describe(),
-            "teaching " + ("the route" if self.cuts_games else "by starts"),
-        ]
+        way = {"route": "the route", "starts": "by starts"}[self.settings.teaching]
+        return [*super().describe(), f"teaching {way}"]
 
 
 def _taught_by(teaching: str) -> type[GoExplore]:

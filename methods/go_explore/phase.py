@@ -23,7 +23,7 @@ class SearchAndLearn(Searching):
         if settings.from_search and not search:  # whose steps do not count against this budget
             search = run.read_checkpoint(settings.from_search)["search"]
             search |= {"steps": 0, "iterations": 0, "discovered_at": 0, "history": []}
-        super().__init__(run, table, search, for_policy=True)
+        super().__init__(run, table, search)
         if settings.from_route and not run.resumed and run.group.rank == 0:
             self.search.offer(given_route(run.config, run.spec))
 

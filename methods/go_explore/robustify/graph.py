@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 Move = tuple[int, int, int]  # (from, to, steps)
+DOUBTED = 6  # nodes in a row
 
 
 class Graph:
@@ -19,6 +20,7 @@ class Graph:
         self._sources, self._targets, self._steps = array("i"), array("i"), array("i")
         self._tolls: Counter[int] = Counter()  # by a node's number
         self._surcharges: dict[int, float] = {}  # by an edge's
+        self._onward = np.zeros(0, int)  # each node's next on the shortest way; negative for none
 
     def add(self, moves: list[Move]) -> None:
         numbers = self._numbers
@@ -33,8 +35,13 @@ class Graph:
                 self._steps[edge] = steps
 
     def doubt(self, node: int, steps: int) -> None:
-        """Make every way on from a node seem longer."""
-        self._tolls[self._numbers[node]] += steps
+        """Make the shortest way on from a node seem longer, since what blocks it lies just ahead."""
+        number = self._numbers[node]
+        for _ in range(DOUBTED):
+            if not 0 <= number < len(self._onward):
+                break
+            self._tolls[number] += steps
+            number = int(self._onward[number])
 
     def discourage(self, ends: NDArray[np.int64], steps: NDArray[Any]) -> None:
         """Make some moves [N, 2] seem longer, in place of those that were named before."""
@@ -51,7 +58,7 @@ class Graph:
         tolls = np.zeros(count)
         tolls[list(self._tolls)] = list(self._tolls.values())
         backwards = csr_array((self._lengths() + tolls[ends[1]], ends), shape=(count, count))
-        distances = dijkstra(backwards, indices=self._numbers[goal])
+        distances, self._onward = dijkstra(backwards, True, self._numbers[goal], True)
         leads = np.isfinite(distances)
         return nodes[leads], distances[leads]
 

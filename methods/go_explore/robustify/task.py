@@ -65,7 +65,7 @@ class RouteTask(Task):
         self._began = self._advanced = self._tracker.steps
         self._stage = NOWHERE  # the furthest on the way that this episode has been in
         self._node = self._nearest = NOWHERE  # of those with a known distance: the last, the best
-        self._held_up = False  # something moved near the nearest node: no fault of the graph
+        self._held_up = False  # the nearest node is in a timed room: no fault of the graph
         self._results: list[Result] = []  # since the last node with a known distance
         self._last: Stop | None = None
         self._gains: list[float] = []  # of points, since then
@@ -180,7 +180,8 @@ class RouteTask(Task):
 
     def _arrive(self, waypoint: Waypoint) -> float:
         """Take note of a waypoint. Returns how much nearer the route's end the player has come."""
-        guide, steps, (stage, node, _, view) = self._guide, self._tracker.steps, waypoint
+        guide, steps, (stage, node, *_) = self._guide, self._tracker.steps, waypoint
+        timed = self._tracker.clock is not None
         self._enter(stage)
         taken = self._note_result(waypoint)
         if self._last and self._last.waypoint.node != node:
@@ -192,7 +193,7 @@ class RouteTask(Task):
         self._starts.note_node(node)
         # Looked up afresh, because the distances may have been revised since the last step.
         if distance < guide.distances.get(self._nearest, distance + 1):
-            self._nearest, self._advanced, self._held_up = node, steps, view != node
+            self._nearest, self._advanced, self._held_up = node, steps, timed
         before, self._node = guide.distances.get(self._node, distance), node
         return min(before - distance, LARGEST_MOVE) * self._interest[min(taken, LONGEST_JUMP) - 1]
 

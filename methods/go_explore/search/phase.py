@@ -38,11 +38,11 @@ def to_arrays(tree: Any) -> Any:
 
 
 class Searching(Phase):
-    def __init__(self, run: Run, table: ScoreTable, stored: State | None, for_policy: bool) -> None:
+    def __init__(self, run: Run, table: ScoreTable, stored: State | None) -> None:
         config, self._run = run.config, run
         run.actors.grow(run.most_actors)
         seed, settings = config.run.seed + 2**32 * run.group.rank, config.section(SearchSettings)
-        self.search = Search(config.game, settings, table, seed, to_arrays(stored), for_policy)
+        self.search = Search(config.game, settings, table, seed, to_arrays(stored))
         if self.search.rebuilt:
             run.say("The archive is of another emulator or ROM, and was rebuilt from its actions.")
         if (path := run.folder / "route.json").exists():  # it can be newer than the checkpoint

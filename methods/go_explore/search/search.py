@@ -64,10 +64,9 @@ class Search:
         score_table: ScoreTable,
         seed: int,
         stored: dict[str, Any] | None = None,
-        for_policy: bool = False,
     ) -> None:
         self._given = profile_for(rules)
-        self._rules, self._config, self._for_policy = rules, config, for_policy
+        self._rules, self._config = rules, config
         self._game = make_exact_game(rules)
         self._codec = StateCodec(self._game.save())
         self._verifier = Verifier(lambda: make_exact_game(rules), self._given)
@@ -107,18 +106,23 @@ class Search:
     @property
     def cells(self) -> Cells:
         if self._config.cells == "ram" and self._given:
-            return RamCells(self._for_policy)
+            return RamCells()
         if self._config.cells == "ram" and self.found and self.found.room_bytes:
             return PlaceCells(self.found.room_bytes)
         return self._refit.cells()
 
+    @property
+    def discovers(self) -> bool:
+        """Whether there is RAM to read, and no profile for it."""
+        return not self._given and self._config.cells != "observation"
+
     def discovery_due(self) -> bool:
-        return self.steps >= max(FIRST_DISCOVERY, LATER * self.discovered_at)
+        return self.discovers and self.steps >= max(FIRST_DISCOVERY, LATER * self.discovered_at)
 
     def discover(self, keep_bytes: bool = False) -> bool:
-        """Work out a profile, if there is none but RAM to read. Returns whether it is news."""
+        """Work out a profile. Returns whether it is news."""
         self.discovered_at = self.steps
-        if self._given or self._config.cells == "observation":
+        if not self.discovers:
             return False
         areas = defaultdict(list)  # so that a room counts no more for being full of enemies
         for cell in self.archive.cells.values():

@@ -4,6 +4,7 @@ import random
 import statistics
 from bisect import bisect_right
 from collections import deque
+from contextlib import closing
 from typing import NamedTuple
 
 from ....actors.actor import Actor
@@ -11,6 +12,7 @@ from ....actors.tasks import Episode, Role, Task, WholeGame
 from ....envs import make_exact_game
 from ....envs.game import Game
 from ..role import SearchRole
+from ..routes import follow
 
 WHOLE_EVERY = 4  # one game in this many is played from reset, as it is scored
 STATE_EVERY = 4  # steps of the route
@@ -34,14 +36,14 @@ class Starts:
         self._scores: list[float] = []  # the highest that the route has had, by each state
 
     def follow(self, actions: bytes, actor: Actor) -> None:
-        game, score, best = make_exact_game(actor.rules), 0.0, 0.0
-        self.actions, self._states, self._scores = actions, [], []
-        for step, action in enumerate(actions[:-1]):  # the last may end the game
-            if step % STATE_EVERY == 0:
-                self._states.append(game.save())
-                self._scores.append(best := max(best, score))
-            score += game.advance(action)
-            actor.beat()
+        self.actions, self._states, self._scores, best = actions, [], [0.0], 0.0
+        with closing(make_exact_game(actor.rules)) as game:
+            self._states += [game.save()] * (len(actions) > 1)
+            for tracker in follow(game, None, actions[:-2]):  # the last action may end the game
+                if tracker.steps % STATE_EVERY == 0:
+                    self._states.append(game.save())
+                    self._scores.append(best := max(best, tracker.score))
+                actor.beat()
 
     def pick(self, rng: random.Random) -> tuple[bytes | None, int]:
         """A state that the policy may soon get to by itself, and its step. None with no route."""

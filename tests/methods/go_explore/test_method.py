@@ -88,7 +88,9 @@ class MazeProfile(Profile):
 
 
 @pytest.mark.parametrize(("method", "solved"), [("go-explore", True), ("ppo", False)])
-def test_go_explore_solves_a_maze_that_ppo_does_not(method, solved, tmp_path, monkeypatch):
+def test_go_explore_solves_a_maze_that_ppo_does_not(
+    method, solved, tmp_path, monkeypatch, one_process
+):
     monkeypatch.setattr("joyride.envs.atari.Atari", Maze)
     monkeypatch.setitem(PROFILES, "Pong", MazeProfile)
     sizes = {"batch": 256, "minibatch": 128, "group_size": 8, "scenes": 1, "glimpse": False}

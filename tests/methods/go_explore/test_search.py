@@ -53,7 +53,7 @@ def test_waiting_makes_more_cells_in_a_room_of_gates(room, cells):
     tracker = Tracker(game, PROFILES["MontezumaRevenge"]())
     for ram[0] in range(0, 256, 4):
         tracker.note(0)
-        keys.add(RamCells(for_policy=False).key(tracker))
+        keys.add(RamCells().key(tracker))
     assert len(keys) == cells
 
 
