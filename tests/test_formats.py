@@ -30,7 +30,8 @@ def test_a_go_explore_run_plays_and_resumes(sample, tmp_path, capsys):
     assert len(json.loads(capsys.readouterr().out)["scores"]) == 1
 
     steps = checkpoints.steps_in(raw) + 100
-    joyride.train(run_dir=run, resume=True, steps=steps, learning_rate=1e-9, search_share=0)
+    still = {"learning_rate": 1e-9, "search_share": 0, "evaluations": 0}
+    joyride.train(run_dir=run, resume=True, steps=steps, **still)
     after = checkpoints.load(checkpoints.find(run))[1]
     assert summary(run)["search"]["cells"] == len(raw["search"]["cells"]["links"])
     assert after["learner"]["steps"] > raw["learner"]["steps"] > 0

@@ -143,7 +143,7 @@ class Recorder:
         self._board.scalars({"evaluation/score": result["mean"]}, result["steps"])
         cut = f", of which the time budget cut {result['cut']}" * bool(result["cut"])
         games = f"{len(result['scores'])} games{cut}"
-        self._run.say(f"Evaluation at step {result['steps']:,}: {result['mean']:,.1f} over {games}")
+        self._run.say(f"Evaluation at step {result['steps']:,}: {result['mean']:,.2f} over {games}")
 
     def _film(self) -> None:
         if self._clip:

@@ -66,8 +66,8 @@ def allowed_by(given: Values) -> list[str]:
 
 def require_allowed(settings: Values, allowed: Iterable[str]) -> None:
     named = {_plain(module) for module in allowed}
-    for setting, value in settings.items():
-        for module in modules_in({setting: value}):
+    for setting in NAME_CODE:
+        for module in modules_in({setting: settings.get(setting)}):
             if _plain(module) in named:
                 continue
             if module == SCRIPT:

@@ -34,6 +34,7 @@ def log(tmp_path, monkeypatch):
     ("name", "frame"),
     [
         ("Plain", (2,)), ("Widest", (2,)), ("Unbounded", (2,)), ("Torque", (2,)), ("Parts", (5,)),
+        ("Camera", (1, 36, 36)),
         ("FourChannels", (4, 36, 36)), ("Stacked", (4, 36, 36)), ("FloatPicture", (1, 36, 36)),
     ],
 )  # fmt: skip
@@ -52,7 +53,7 @@ def test_it_trains_and_the_agent_then_acts_in_the_environments_own_spaces(name, 
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("Film", r"looks like a picture.*--flatten"), ("Camera", r"\['eye'\] looks like a picture"),
+        ("Film", r"looks like a picture.*--flatten"),
         ("Mission", r"\['mission'\] is a Space"), ("OldStep", "terminated, truncated, info"),
         ("OldReset", r"reset\(\) must return"), ("WrongShape", "does not fit"),
         ("NoReward", "NoneType"), ("NeedsPackage", "a_package_that_is_missing"),
@@ -100,6 +101,7 @@ def test_one_that_is_slow_to_reset_gets_fewer_games_and_is_not_taken_for_frozen(
 ):
     monkeypatch.setattr("joyride.runtime.settings.resolve.LOADING_TIME", 3)
     sizes = {"actors": 1, "batch": 64, "minibatch": 32, "steps": 64, "frozen_after": 2}
+    sizes["eval_games"] = 1
     joyride.train(game=f"{AWKWARD}:Slow-v0", run_dir=tmp_path / "run", **sizes)
     assert "Replacing" not in capsys.readouterr().out
     assert summary(tmp_path / "run")["steps"] >= 64

@@ -6,15 +6,15 @@ from joyride.config import GameConfig, LearnerConfig
 from joyride.envs import make_game
 from joyride.networks.bodies import FEW
 from joyride.networks.policy import Policy
-from joyride.playback.agent import first_stack, next_stack
+from joyride.runtime.scoring import first_stack, next_stack
 
 
 def played(name, steps):
     game = make_game(GameConfig(name), 0)
-    stacks = [first_stack(game)]
+    stacks = [first_stack(game.frame, 4)]
     for action in np.random.default_rng(0).integers(len(game.spec.actions), size=steps - 1):
         game.step(action)
-        stacks.append(next_stack(stacks[-1], game))
+        stacks.append(next_stack(stacks[-1], game.frame))
     return game.spec, torch.from_numpy(np.stack(stacks))
 
 

@@ -35,7 +35,7 @@ class Graph:
                 self._steps[edge] = steps
 
     def doubt(self, node: int, steps: int) -> None:
-        """Make the shortest way on from a node seem longer, since what blocks it lies just ahead."""
+        """Make the shortest way on from a node seem longer: what blocks it lies just ahead."""
         number = self._numbers[node]
         for _ in range(DOUBTED):
             if not 0 <= number < len(self._onward):

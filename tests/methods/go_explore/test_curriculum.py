@@ -14,6 +14,7 @@ from joyride.methods.go_explore.robustify.curriculum import (
     AHEAD,
     MOST_SURCHARGE,
     MOST_WEIGHT,
+    TOLL,
     Curriculum,
 )
 from joyride.methods.go_explore.robustify.graph import Graph
@@ -210,6 +211,7 @@ def test_where_most_attempts_stall_the_way_on_is_doubted(lesson):
         return plan.distances[plan.nodes == node].item()
 
     assert distance_after("passed") == guide.distances[node] < distance_after("stalled")
+    assert distance_after("passed") > guide.distances[node] + 10 * TOLL  # on the nodes ahead too
 
 
 def test_advice_near_an_enemy_gives_way_in_a_stage_that_stalls(lesson):
