@@ -11,6 +11,7 @@ import os
 import pickle
 import signal
 import sys
+import threading
 from collections.abc import Callable
 from multiprocessing.process import BaseProcess
 from multiprocessing.reduction import ForkingPickler
@@ -25,6 +26,7 @@ from ..system.signals import signals_blocked
 
 CONTEXT = multiprocessing.get_context("forkserver")
 PROCESS_NAME = "joyride-actor"
+_STARTING = threading.Lock()
 
 
 def start_server() -> None:
@@ -61,11 +63,12 @@ def start_process(game: str, target: Callable[..., None], *arguments: Any) -> Ba
     process = CONTEXT.Process(None, _enter, PROCESS_NAME, everything, daemon=False)
     start_server()
     # multiprocessing would have the new process run the script again, if it found one.
-    script, sys.modules[SCRIPT] = sys.modules[SCRIPT], ModuleType(SCRIPT)
-    try:
-        process.start()
-    finally:
-        sys.modules[SCRIPT] = script
+    with _STARTING:
+        script, sys.modules[SCRIPT] = sys.modules[SCRIPT], ModuleType(SCRIPT)
+        try:
+            process.start()
+        finally:
+            sys.modules[SCRIPT] = script
     return process
 
 

@@ -13,6 +13,8 @@ from ..runtime.records.folder import read_summary
 from .plan import Plan, digest
 from .runs import as_text
 
+PLAN = "sweep.toml"
+
 
 class Tasks(Protocol):
     names: list[str]

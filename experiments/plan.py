@@ -45,7 +45,8 @@ def from_words(flags: dict[str, list[str | bool]]) -> Values:
 
 
 def digest(settings: Values) -> str:
-    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:8]
+    kept = {name: value for name, value in settings.items() if name != "allow"}
+    return hashlib.sha256(json.dumps(kept, sort_keys=True).encode()).hexdigest()[:8]
 
 
 class Plan:
@@ -56,7 +57,7 @@ class Plan:
             raise UserError("Name a game or several, as in --game Pong Breakout.")
         # Seeds come first, so that an unfinished sweep has some of everything.
         self.lists: dict[str, list[Any]] = {"seed": [0], "game": [], "method": ["auto"]}
-        self.lists |= {name: _values(name, value) for name, value in given.items()}
+        self.lists |= {name: values_of(name, value) for name, value in given.items()}
         self.lists["game"] = [game_name(check({"game": g})["game"]) for g in self.lists["game"]]
         self.lists["seed"] = [seed for value in self.lists["seed"] for seed in _seeds(value)]
         self.lists["method"] = [check({"method": m})["method"] for m in self.lists["method"]]
@@ -101,7 +102,7 @@ def _settings_of(method: str) -> list[Any]:
     return [kind.Settings for kind in kinds]
 
 
-def _values(name: str, value: Any) -> list[Any]:
+def values_of(name: str, value: Any) -> list[Any]:
     """For a setting that takes a list itself, only a list of lists or of tables is swept."""
     if not isinstance(value, list):
         return [value]

@@ -19,7 +19,7 @@ from ..runtime.display.status import Display
 from ..system.machine import cores_to_pin, usable_cores, usable_memory
 from ..system.signals import stop_on_signals
 from ..system.text import clock
-from .grid import Tasks
+from .grid import PLAN, Tasks
 
 RUN_BYTES = 3 * 2**30  # of a run with a full replay buffer
 HOME = Path(__file__).resolve().parents[1]  # a checkout, or the installed package
@@ -107,6 +107,7 @@ def _start(index: int, share: Share, folder: Path) -> Job:
         "-c",
         TASK,
         "sweep",
+        f"--config={folder / PLAN}",
         f"--sweep-dir={folder}",
         f"--index={index}",
     ]

@@ -7,29 +7,21 @@ import tomlkit
 
 from ..config import SweepConfig, UserError, Values
 from ..runtime.records.folder import RUNS, hold
+from ..runtime.settings.trust import NAME_CODE, require_allowed
 from ..runtime.settings.values import FORMAT_VERSION, check, override, parse_toml
 from ..system.files import read_text, write_text
-from .grid import Grid, Tasks, turn
-from .plan import Plan, digest, from_words, standard_names
+from .grid import PLAN, Grid, Tasks, turn
+from .plan import Plan, digest, from_words, standard_names, values_of
 from .sharing_cores import run_all
 from .tuning import Tuning
 
-PLAN = "sweep.toml"
 MARK = "# The settings of the sweep in this folder. `sweep --sweep-dir` on it continues it.\n"
 OWN = {field.name for field in fields(SweepConfig)}
 
 
 def sweep(own: Values, flags: dict[str, list[str | bool]]) -> None:
     """`own` are the sweep's own options, and `flags` the words given for the runs' settings."""
-    options = SweepConfig(**check(own, SweepConfig))
-    file = Path(options.config).expanduser() if options.config else None
-    if (
-        not file
-        and options.sweep_dir
-        and (stored := Path(options.sweep_dir, PLAN).expanduser()).exists()
-    ):
-        file = stored
-    given = override(standard_names(parse_toml(file)) if file else {}, from_words(flags))
+    given = _gather(SweepConfig(**check(own, SweepConfig)), from_words(flags))
     kept = check({k: given.pop(k) for k in OWN & given.keys()}, SweepConfig) | check(
         own, SweepConfig
     )
@@ -51,6 +43,20 @@ def sweep(own: Values, flags: dict[str, list[str | bool]]) -> None:
         tasks.run(options.index)
     else:
         raise UserError(f"index must be from 0 to {len(tasks.names) - 1}, not {options.index}.")
+
+
+def _gather(options: SweepConfig, flagged: Values) -> Values:
+    """Flags over a file. With no game, that can be the folder's, trusted as a checkpoint is."""
+    if options.config:
+        return override(standard_names(parse_toml(Path(options.config).expanduser())), flagged)
+    path = Path(options.sweep_dir or "", PLAN).expanduser()
+    if "game" in flagged or not (options.sweep_dir and path.exists()):
+        return flagged
+    stored = standard_names(parse_toml(path))
+    for name, value in stored.items():
+        for one in values_of(name, value) if name in NAME_CODE and name not in flagged else ():
+            require_allowed(check({name: one}), flagged.get("allow", ()), "sweep")
+    return override(stored, flagged)
 
 
 def _store(folder: Path, given: Values) -> None:

@@ -83,7 +83,7 @@ class Agent:
         spec = self.spec
         if isinstance(observation, np.ndarray | list | Tensor):
             stack = np.asarray(observation, None if spec.visual else np.float32)
-            if stack.ndim == 3 and stack.shape != spec.observation and spec.stack > 1:
+            if stack.ndim == 3 and stack.shape != spec.observation and stack.shape[2] not in (1, 3):
                 stack = stack.transpose(2, 0, 1)
             if stack.shape == spec.observation and stack.dtype == spec.dtype:
                 return stack
@@ -143,7 +143,9 @@ class Agent:
         return (actions[0, ...] if batch is None else actions), recall
 
     def _unbatched(self, observation: Any) -> list[Any] | None:
-        if self._ready(observation) is not None:
+        # Whole numbers are a batch of discrete observations, even if a one-hot vector is as long.
+        whole = isinstance(observation, np.ndarray) and observation.dtype.kind in "iu"
+        if self._ready(observation) is not None and (self.spec.visual or not whole):
             return None
         if getattr(observation, "shape", ())[1:] == self.spec.observation:
             return list(observation)

@@ -19,6 +19,7 @@ from ..envs import make_game, seeded_globals
 from ..methods.base import Method, Phase, Run, State
 from ..system.budget import Timer
 from .records.best import Best, clearly_above
+from .records.episodes import RECENT
 from .scoring import Player, play_games, scored_rules, summarise
 
 MOST_RESERVED = 0.2  # of a budget in time
@@ -43,7 +44,7 @@ class Evaluator:
         self.results: list[Values] = list(run.resumed.get("evaluations", []))
         self._count = self._config.evaluations * method.learns
         self._passed = self._mark()
-        self._lengths: deque[int] = deque(maxlen=20)
+        self._lengths: deque[int] = deque(run.resumed.get("game_lengths", ()), RECENT)
         self._background, self._ending = ThreadPoolExecutor(1), threading.Event()
         self._pending: Future[Values | None] | None = None
         self._costs = self._measure_costs() if self._count and self._config.time else (0.0,) * 3
@@ -58,9 +59,10 @@ class Evaluator:
         spec, rng, began = self._run.spec, np.random.default_rng(0), time.monotonic()
         with seeded_globals(0), contextlib.closing(make_game(self._rules, 0)) as game:
             made, frames = time.monotonic(), [game.frame.copy()]
-            while not game.ended() and len(frames) < 20 and time.monotonic() < made + 0.1:
-                game.step(spec.random_action(rng))
-                frames.append(game.frame.copy())
+            with contextlib.suppress(Exception):  # what a game raises is for the actors to report
+                while not game.ended() and len(frames) < 20 and time.monotonic() < made + 0.1:
+                    game.step(spec.random_action(rng))
+                    frames.append(game.frame.copy())
             step = (time.monotonic() - made) / len(frames)
         shape = self._config.eval_games, *spec.observation
         stacks = torch.from_numpy(np.resize(np.stack(frames), shape))
@@ -114,8 +116,9 @@ class Evaluator:
 
     def conclude(self, state: State) -> State:
         """Score the last weights. If the best's then score clearly more, the state gets those."""
-        if not self._count:
+        if not self._count or self.score() is not None:
             return state
+        began = time.monotonic()
         result = self._last(state["learner"]["policy"], 1 / (1 + self._best.fallen()))
         if result and self._best.beats(result["scores"]):
             rival = self._last(weights := self._best.weights(), 1)
@@ -127,7 +130,19 @@ class Evaluator:
                 result, state = rival, self._best.replace(state, weights)
         if result:
             self.results.append(result)
+        elif self._run.stop.is_set():  # a resumed run will need that time again
+            self._run.budget.refund(time.monotonic() - began)
+        else:
+            self._run.say("The run ends with no evaluation. play.py can score it.")
         return state
+
+    def score(self) -> float | None:
+        """Of the present weights."""
+        last = self.results[-1] if self.results else {}
+        return last["mean"] if last.get("steps") == self._phase.steps else None
+
+    def state(self) -> State:
+        return {"evaluations": self.results, "game_lengths": list(self._lengths)}
 
     def _last(self, weights: Weights, share: float) -> Values | None:
         """In that share of the time that is left."""

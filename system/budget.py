@@ -16,6 +16,9 @@ class Budget:
     def seconds(self) -> float:
         return time.monotonic() - self._began
 
+    def refund(self, seconds: float) -> None:
+        self._began += seconds
+
     def spent(self) -> float:
         """From 0 to 1, by the nearer bound."""
         by_steps = self.steps() / self._config.steps if self._config.steps else 0

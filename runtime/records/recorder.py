@@ -133,7 +133,7 @@ class Recorder:
 
     def _conclude(self, state: State) -> State:
         before = len(self._evaluator.results)
-        state = self._evaluator.conclude(state)
+        state = self._evaluator.conclude(state | self._own_state())
         self._finished = not self._run.stop.is_set()
         for result in self._evaluator.results[before:]:
             self._report(result)
@@ -170,9 +170,9 @@ class Recorder:
             line += f" | score {score:,.1f} after {self._episodes.count:,} games"
         self._display.status(self._budget.spent(), [line, self._phase.status()])
 
-    def _save(self, state: State | None = None) -> None:
-        state = (state or self._phase.state()) | {
-            "evaluations": self._evaluator.results,
+    def _own_state(self) -> State:
+        return {
+            **self._evaluator.state(),
             "finished": self._finished,
             "launches": self._launches,
             "mirror": self._mirror.name if self._mirror else None,
@@ -182,6 +182,9 @@ class Recorder:
             "code": self._code,
             "changes": self._changes,
         }
+
+    def _save(self, state: State | None = None) -> None:
+        state = (state or self._phase.state()) | self._own_state()
         self._checkpoints.save(state, steps_in(state))
         self._best.save(state)
         for name, table in self._phase.tables().items():
@@ -193,8 +196,7 @@ class Recorder:
             self._mirror.summary(summary)
 
     def _summary(self) -> dict[str, Any]:
-        on_cuda, evaluations = self._run.device.type == "cuda", self._evaluator.results
-        last = evaluations[-1] if evaluations else {}
+        on_cuda = self._run.device.type == "cuda"
         return {
             "game": self._run.config.game.game,
             "method": self._run.config.run.method,
@@ -203,7 +205,7 @@ class Recorder:
             "steps_per_second": round(self._speed.rate(), 1),
             "episodes": self._episodes.count,
             "finished": self._finished,
-            "score": last["mean"] if last.get("steps") == self._phase.steps else None,
+            "score": self._evaluator.score(),
             "training_score": self._episodes.score(),
             "cut_games": self._cut,
             "aids": self._aids,
@@ -213,7 +215,7 @@ class Recorder:
             "changes": self._changes,
             "tags": self._run.config.run.tag,
             "launches": self._launches,
-            "evaluations": evaluations,
+            "evaluations": self._evaluator.results,
             "versions": {"joyride": __version__, "python": platform.python_version()}
             | {name: version(name) for name in ("torch", "ale-py", "numpy", "numba")},
             "hardware": {

@@ -1,5 +1,6 @@
 """A checkpoint can name a user's modules, but only the command line can have them imported."""
 
+import contextlib
 import hashlib
 import io
 import shlex
@@ -32,6 +33,8 @@ def _map_names(settings: Values, change: Callable[[Any], Any]) -> Values:
 
 def name_objects(settings: Values) -> Values:
     """With each function or class in them as a `Given`."""
+    if hasattr(game := settings.get("game"), "step") and not callable(game):
+        raise UserError("game must be a function that makes the environment: a run needs many.")
     return _map_names(settings, lambda value: Given.of(value) if callable(value) else value)
 
 
@@ -64,7 +67,7 @@ def allowed_by(given: Values) -> list[str]:
     return [*modules_in(given), *given.get("allow", ())]
 
 
-def require_allowed(settings: Values, allowed: Iterable[str]) -> None:
+def require_allowed(settings: Values, allowed: Iterable[str], source: str = "checkpoint") -> None:
     named = {_plain(module) for module in allowed}
     for setting in NAME_CODE:
         for module in modules_in({setting: settings.get(setting)}):
@@ -76,7 +79,7 @@ def require_allowed(settings: Values, allowed: Iterable[str]) -> None:
                     f"from Python, as in joyride.load(run, {setting}=...)."
                 )
             raise UserError(
-                f"The checkpoint names the module {module}, and importing it would run its code. "
+                f"The {source} names the module {module}, and importing it would run its code. "
                 f"If you trust it, add --allow {shlex.quote(module)}"
             )
 
@@ -106,7 +109,9 @@ def code_digest(settings: Values) -> str | None:
     digest = hashlib.sha256()
     for name in names:
         if isinstance(name, Given) and module_in(name) == SCRIPT:
-            _Describer(described := io.BytesIO()).dump(name.value)
+            described = io.BytesIO()
+            with contextlib.suppress(Exception):  # a single process can use what cannot be pickled
+                _Describer(described).dump(name.value)
             digest.update(described.getvalue())
     modules = {module_in(name) or SCRIPT for name in names} - {SCRIPT}
     named = [load_module(module) for module in sorted(modules)]

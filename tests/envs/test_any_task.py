@@ -78,6 +78,7 @@ def test_arguments_and_wrappers_are_kept_in_the_config_and_played_with(tmp_path,
         ({"env_kwargs": {"size": 1}}, "unexpected keyword argument 'size'"),
         ({"wrapper": f"{TOYS}:Bonus(extra=open('x'))"}, "plain values"),
         ({"game": "Pong", "env_kwargs": {"size": 1}}, "only for gym"),
+        ({"game": gym.make("CartPole-v1")}, "function that makes"),
         ({"game": lambda: 3}, "must give a gymnasium.Env"),
     ],
 )

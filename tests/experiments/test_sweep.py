@@ -101,7 +101,9 @@ def test_ranges_are_searched_and_bad_trials_pruned(tmp_path, capsys):
     ]
     for index in [*range(8), 0]:
         main([*flags, f"--index={index}"])
-    main(flags)
+    with pytest.raises(SystemExit, match="--allow"):
+        main(flags[:2])
+    main([*flags[:2], f"--allow={TOYS}"])
     journal = optuna.storages.journal.JournalFileBackend(str(tmp_path / "optuna.log"))
     study = optuna.load_study(study_name=None, storage=optuna.storages.JournalStorage(journal))
     assert len(study.trials) == 8

@@ -41,7 +41,7 @@ def test_evaluate_policy_runs_ours_and_its_state_carries_the_memory(tmp_path):
 )
 def test_a_batch_gets_the_actions_that_its_observations_get_singly(game, tmp_path):
     agent = train(tmp_path, game)
-    envs = gym.vector.SyncVectorEnv([lambda: gym.make(game.rpartition(":")[2])] * 3)
+    envs = gym.vector.SyncVectorEnv([lambda: gym.make(game.rpartition(":")[2])] * 16)
     batch, _ = envs.reset(seed=0)
     actions, _ = agent.predict(batch, deterministic=True)
     assert envs.action_space.contains(actions)

@@ -197,7 +197,7 @@ def test_an_output_with_no_name_takes_a_free_one_and_an_export_is_a_pt2(run, tmp
     assert (tmp_path / "comparison.png").read_text() == "mine"
     assert (tmp_path / "comparison-2.png").exists()
     with pytest.raises(UserError, match=r"must end in \.pt2"):
-        joyride.load(run).export("x.onnx")
+        joyride.load(run).export("x.h5")
 
 
 def test_latest_passes_over_runs_with_nothing_to_play_and_over_backups(run, capsys):
