@@ -1,12 +1,11 @@
 """Starting a run: what can be checked at once is checked before anything heavy is loaded."""
 
-import multiprocessing
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ..actors.forking import PROCESS_NAME, start_server
-from ..config import UserError, Values
+from ..actors.forking import start_server
+from ..config import Values
 from ..envs.names import game_name
 from ..envs.plugins import module_in
 from ..system.extras import import_extra
@@ -23,8 +22,6 @@ HANDED_OVER: dict[Path, Values] = {}
 
 def launch(given: Values, promising: Promising = lambda _: True) -> Path:
     """Run to the end of the budget, or until stopped. Returns the run's folder."""
-    if multiprocessing.current_process().name == PROCESS_NAME:
-        raise UserError('Call joyride.train() under `if __name__ == "__main__":`.')
     began = time.monotonic()
     with stop_on_signals() as stop:
         settings = _gather(given)

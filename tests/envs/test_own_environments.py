@@ -101,7 +101,7 @@ def test_one_that_is_slow_to_reset_gets_fewer_games_and_is_not_taken_for_frozen(
 ):
     monkeypatch.setattr("joyride.runtime.settings.resolve.LOADING_TIME", 3)
     sizes = {"actors": 1, "batch": 64, "minibatch": 32, "steps": 64, "frozen_after": 2}
-    sizes["eval_games"] = 1
+    sizes["evaluations"] = 0
     joyride.train(game=f"{AWKWARD}:Slow-v0", run_dir=tmp_path / "run", **sizes)
     assert "Replacing" not in capsys.readouterr().out
     assert summary(tmp_path / "run")["steps"] >= 64

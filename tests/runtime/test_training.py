@@ -1,14 +1,12 @@
 import csv
 import shutil
-import subprocess
-import sys
 
 import pytest
 import torch
 from PIL import Image
 
 import joyride
-from helpers import ROOT, TINY, call, curve, summary
+from helpers import TINY, call, curve, summary
 from joyride.config import UserError
 from joyride.runtime.records import checkpoints
 
@@ -94,17 +92,6 @@ def test_a_new_run_never_overwrites_an_old_one(pong):
 def test_cuda_without_a_gpu_says_so():
     with pytest.raises(UserError, match="no such GPU"):
         joyride.train(game="Pong", device="cuda")
-
-
-def test_a_script_without_a_main_guard_is_told_so(tmp_path):
-    script = f"import sys; sys.path.insert(0, {str(ROOT)!r})\nimport joyride\n"
-    (tmp_path / "mine.py").write_text(script + f"joyride.train(game='Pong', actors=1, **{TINY})")
-    result = subprocess.run(
-        [sys.executable, "mine.py"], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert result.returncode == 1
-    assert "under `if __name__" in result.stderr
-    assert len(list((tmp_path / "runs").iterdir())) == 1
 
 
 @pytest.mark.gpu
