@@ -62,7 +62,9 @@ class RamCells:
         x, y = t.position
         # In a bonus room, scores only compare at equal times.
         time = t.bonus_steps // 16 if t.bonus_steps else _phase(t)
-        return digest(b"%d " * 7 % (t.level, t.room, t.items, t.finds, x // 8, y // 8, time))
+        # With the loot, opening one of two doors does not hide the other.
+        where = t.level, t.room, x // 8, y // 8
+        return digest(b"%d " * 8 % (*where, t.items, t.finds, t.loot(), time))
 
     def standing(self, t: Tracker, scene: int) -> tuple[float, int]:
         # An item still in hand is worth more than one spent, which may have been wasted.

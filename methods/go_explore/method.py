@@ -26,7 +26,6 @@ from .settings import RouteSettings, SearchSettings
 HARD_GAMES = ("MontezumaRevenge", "Pitfall", "PrivateEye")
 CELLS = ("cells", "cell_width", "cell_height", "cell_depth", "cell_function")
 PROBE = 8000  # steps of random play in which to meet a reward
-LEAST_SEARCH, MOST_SHARE = 150, 0.3  # seconds that a short run searches, up to that share of it
 
 
 def _has_profile(game: str, named: str | None) -> bool:
@@ -112,9 +111,6 @@ class GoExplore(Search):
         teaching = settings.get("teaching") or _choose_teaching(settings)
         way = _taught_by(teaching)
         values = Search.presets(settings, kinds) | way.presets(settings, kinds)
-        if "time" in settings and "gym" not in kinds:
-            share = max(RouteSettings.search_share, LEAST_SEARCH / settings["time"])
-            values["search_share"] = round(min(share, MOST_SHARE), 2)
         return values | way.all_defaults() | {"teaching": teaching}
 
     def check(self, ranks: int) -> None:

@@ -36,7 +36,7 @@ class RouteSettings:
         "follow the route, or only start along it; auto is starts if random play gets points",
     )
     search_share: float = setting(
-        0.2, "share of the budget for the first search; up to 0.3 in a short run", 0, 0.9
+        0.2, "most of the budget for the first search, as a share", 0, 0.9
     )
     progress_pay: float = setting(0.05, "reward for coming one step nearer the route's end", 0, 10)
     failure_penalty: float = setting(1.2, "charge for failing in a well-learned stage", 0, 100)

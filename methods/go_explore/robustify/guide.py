@@ -91,11 +91,14 @@ class Guide:
         """Two keys count the same, but the one that the route takes later would then be gone."""
         return stage in self._route and self._route[stage][0].trail.finds == finds
 
+    def in_play(self, stage: int) -> bool:
+        return dict(zip(self.order, self._weights, strict=False)).get(stage, 0) > 0
+
     def is_last(self, stage: int) -> bool:
         return self.order.get(stage, 0) == len(self.order) - 1 > 0
 
     def pick(self, rng: random.Random) -> tuple[Snapshot | None, bool]:
-        """A start (None for the game's own), and whether it makes a fair test of its stage."""
+        """As `StartStates.pick`, by how much each stage needs practice."""
         if not any(self._weights):
             return None, True
         (stage,) = rng.choices(list(self.order), self._weights)

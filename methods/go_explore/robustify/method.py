@@ -34,6 +34,7 @@ class FollowingRoute(GoExplore, PPO):
         "gae_lambda": 0.8,
         "entropy": 0.0,
         "reward_clip": 0.0,
+        "search_share": 0.3,
     }
     charts = Search.charts | PPO.charts
     cuts_games = True

@@ -6,6 +6,7 @@ from typing import Any
 from ....actors.handles import ActorHandle
 from ....envs import make_exact_game
 from ...base import Phase, Run
+from ..cells import END
 from ..phase import SearchAndLearn
 from ..search.phase import to_arrays, to_tensors
 from ..search.score_table import ScoreTable
@@ -16,7 +17,11 @@ from .waypoints import make_locator
 
 REPLAN_EVERY = 6000  # steps, plus a hundredth of those so far
 WORTH_CHANGING = 1.02  # times the worth of the route in hand
-PRACTICE = 300  # steps of training that teach one step of a route
+# Steps of route that a million steps of training teach. Twice the training teaches less than twice
+# as many, since a longer game has to pass each stage more surely.
+TAUGHT, RETURNS = 2800, 0.75
+OVERLONG = 1.25  # times those, for a route to be taught: its end is only reached if there is time
+LEAST_SEARCH = 1 / 3  # of the search's share of the budget
 TRAINING_SHARE = 0.45  # of the speed of a search, which is about the bare emulator's
 GROWTH = 1.5  # times the route in hand that the budget must still teach, for a search to go on
 LATEST_SEARCH = 0.6  # share of the budget after which a new route could no longer be learned
@@ -46,22 +51,31 @@ class SearchAndRobustify(SearchAndLearn):
     def _choose_phase(self, spent: float) -> None:
         share = self._settings.search_share
         if not self._training:
-            super()._choose_phase(spent)
+            if spent >= self._search_until or (
+                spent >= LEAST_SEARCH * share and self._has_enough()
+            ):
+                self._end_search(spent)
         elif share and self._search_until + share < spent < LATEST_SEARCH and self._wants_more():
             self._run.say("The policy has caught up with the route. Searching on.")
             self._search_until = spent + share / 2
             self._train(False)
 
+    def _has_enough(self) -> bool:
+        """Whether the best route ends the game, or is as long as the budget can still teach."""
+        best = self.search.archive.best
+        return best.key == END or best.trail.steps >= self._learnable()
+
     def _wants_more(self) -> bool:
         """A new route unteaches the old one where they part, so there must be time to learn it."""
         c = self._curriculum
-        return self._learnable() > GROWTH * len(c.actions) and c.caught_up()
+        time_left = self._learnable() > GROWTH * len(c.actions)
+        return time_left and c.caught_up() and not self._has_enough()
 
     def _end_search(self, spent: float) -> None:
         search, c = self.search, self._curriculum
         if search.archive.best.trail.score <= 0:
             return  # there is nothing to teach yet
-        learnable = self._learnable()
+        learnable = OVERLONG * self._learnable()
         if (cell := search.worthiest(learnable)).trail.worth <= 0:
             return
         better = cell.trail.worth > WORTH_CHANGING * c.worth and cell.trail.steps <= learnable
@@ -77,7 +91,8 @@ class SearchAndRobustify(SearchAndLearn):
     def _learnable(self) -> float:
         """The steps of route that the rest of the budget can be expected to teach."""
         speed = self._timed[0] / self._timed[1]
-        return speed * (self._run.budget.seconds_left(speed) or 0) / PRACTICE
+        steps = speed * (self._run.budget.seconds_left(speed) or 0)
+        return float(TAUGHT * (steps / 1e6) ** RETURNS)
 
     def _teach(self, actions: bytes) -> None:
         if not self.search.found or self.search.steps > self.search.discovered_at:

@@ -57,15 +57,14 @@ class Scout:
         t, locator = self._tracker, self._guide.locator
         return DEATH if locator.dead(t) else locator.locate(t)
 
-    def respawn(self) -> None:
-        """Wait for the next life, and keep its start: whole games have to carry on from there."""
+    def respawn(self) -> Waypoint | None:
+        """Wait for the next life, if there is one."""
         t, guide, alive = self._tracker, self._guide, 0
         for _ in range(LONGEST_DEATH):
             if t.game.ended():
-                return
+                break
             t.note(t.game.advance(NOOP))
             alive = 0 if t.dying else alive + 1
             if alive > REVIVAL and (here := guide.locator.locate(t)):
-                if here.stage in guide.order:
-                    guide.keep(here.stage, "respawn", Snapshot.of(t))
-                return
+                return here
+        return None

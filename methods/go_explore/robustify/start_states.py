@@ -1,16 +1,23 @@
-"""Gathers, from an actor's episodes, the starts from which to practise what went wrong."""
+"""Chooses a game's starts, and gathers those from which to practise what went wrong.
+
+In a *relay*, each episode starts where the last one got to, so that they add up to a game from
+reset. Such a game shows other lives and another score than the route does. A policy that never saw
+them would tell stages apart by the route's digits, and be lost in a game of its own.
+"""
 
 import random
 from collections import deque
 
 from ..trail import Tracker
-from .guide import Guide, Outcome
+from .guide import Guide, Kind, Outcome
 from .scout import Scout
 from .waypoints import Snapshot
 
 FALLBACK_EVERY, FALLBACKS = 2, 5  # moves between the snapshots that a failure falls back on
 WAIT_CHANCE = 0.2  # of standing still where the player went on to die or stall
 RESPAWN_CHANCE = 0.06  # of sitting through a death, which costs as much as a short episode
+RELAY_CHANCE = 0.005  # for each episode. So relays take more of the time as the route grows
+RELAY_TRIES, RELAY_RESPAWN = 4, 0.5  # at one stage, before it gives up; its `RESPAWN_CHANCE`
 
 
 class StartStates:
@@ -20,6 +27,20 @@ class StartStates:
         self._waits: list[tuple[Snapshot, list[int]]] = []  # for the scout, after the episode
         self._fallbacks: deque[Snapshot] = deque(maxlen=FALLBACKS)
         self._moves: list[int] = []  # the actions that have led to another node
+        self._tries = 0  # that are left to a relay
+        self._reached: tuple[int, Snapshot] | None = None  # the latest entry or respawn
+
+    def pick(self) -> tuple[Snapshot | None, bool]:
+        """A start (None for the game's own), and whether it makes a fair test of its stage."""
+        if self._tries > 1 and self._reached and self._guide.in_play(self._reached[0]):
+            self._tries -= 1
+            return self._reached[1], True
+        self._tries, self._reached = RELAY_TRIES * (self._rng.random() < RELAY_CHANCE), None
+        return (None, True) if self._tries else self._guide.pick(self._rng)
+
+    def _keep(self, stage: int, kind: Kind) -> None:
+        self._reached = stage, Snapshot.of(self._tracker)
+        self._guide.keep(stage, kind, self._reached[1])
 
     def between_episodes(self) -> None:
         """The scout borrows the game, and leaves it anywhere."""
@@ -39,13 +60,17 @@ class StartStates:
             self._plan_wait(Snapshot.of(self._tracker))
 
     def note_entry(self, stage: int) -> None:
-        self._guide.keep(stage, "entry", Snapshot.of(self._tracker))
+        self._keep(stage, "entry")
+        self._tries = self._tries and RELAY_TRIES
         self._fallbacks.clear()
 
     def note_failure(self, stage: int, outcome: Outcome, scored: bool) -> None:
         """Points that were `scored` in a fatal jump have not been checked against the route's."""
-        if outcome == "died" and not scored and self._rng.random() < RESPAWN_CHANCE:
-            self._scout.respawn()
+        chance = RELAY_RESPAWN if self._tries else RESPAWN_CHANCE
+        if outcome == "died" and not scored and self._rng.random() < chance:
+            here = self._scout.respawn()  # whole games have to carry on from there
+            if here and here.stage in self._guide.order:
+                self._keep(here.stage, "respawn")
         if len(self._fallbacks) > 1:
             self._guide.keep(stage, "trouble", self._fallbacks[0])
             if outcome != "strayed" and self._rng.random() < WAIT_CHANCE:

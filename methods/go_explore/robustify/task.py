@@ -52,7 +52,7 @@ class RouteTask(Task):
         self._prior = action_prior(self.game.spec, self._tracker.profile)
         # Unlike an entropy bonus, this pull on an action does not fade as the action becomes rare.
         self._variety = self._config.variety * self._prior
-        snapshot, self._fair = self._guide.pick(self._rng)
+        snapshot, self._fair = self._starts.pick()
         # A test is played as a real game would be, and so fails where a real game does.
         self.temperature = self._play_temperature if self._fair else 1.0
         if snapshot:

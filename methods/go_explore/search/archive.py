@@ -43,7 +43,7 @@ class Archive:
         for key in rollout.seen:
             if cell := self.cells.get(key):
                 cell.seen += 1
-        self._selection.note(start, rollout.scenes)
+        self._selection.note(start, rollout)
         route, taken = start.route, 0
         for visit in rollout.visits:
             known = self.cells.get(visit.key)

@@ -11,9 +11,11 @@ from ..cells import NOVEL
 from ..novelty import NoveltyTable
 from ..settings import SearchSettings
 from .cell import Cell
+from .rollouts import Rollout
 from .sampler import WeightedSampler
 
 EDGE_BONUS = 200  # each new set of items has to cross the same gates, and few cells are at one
+FIRST_STEPS = 2000
 NOVEL_BONUS = 6
 FULL_AREA = 20  # cells. A scene with fewer, as between two rooms, tires the sooner
 
@@ -36,8 +38,8 @@ class Selection(ABC):
         """Take in a cell that is new, or whose weight has risen."""
         self._sampler.enter(cell)
 
-    def note(self, start: Cell, scenes: tuple[int, ...]) -> None:  # noqa: B027
-        """Take in the scenes that a rollout passed through."""
+    def note(self, start: Cell, rollout: Rollout) -> None:  # noqa: B027
+        """Count the effort that a rollout took."""
 
     def choose(self) -> Cell:
         cell = self._sampler.draw()
@@ -80,12 +82,17 @@ class RamFrontier(Selection):
         super().__init__(config, rng, novelty)
         self._ranks = Ranks()
         self._effort: Counter[int] = Counter()  # rollouts from each area
+        self._steps: Counter[tuple[int, ...] | None] = Counter()  # from each (level, room)
         # For each square of each room, what players who stood there had found and carried.
         self._visitors: dict[tuple[int, ...], set[tuple[int, int]]] = {}
 
     def weight(self, cell: Cell) -> float:
         tried = self._ranks.of(cell.progress) ** 3 * (1 + self._effort[cell.area])
+        tried *= (1 + self._steps[cell.place and cell.place[:2]] / FIRST_STEPS) ** 2
         return (EDGE_BONUS if self._at_edge(cell) else 1) * self._freshness(cell) / tried
+
+    def note(self, start: Cell, rollout: Rollout) -> None:
+        self._steps[start.place and start.place[:2]] += len(rollout.actions)
 
     def _at_edge(self, cell: Cell) -> bool:
         """Whether a square just beside the cell has been reached, but only with other items."""
@@ -145,8 +152,8 @@ class PixelFrontier(Selection):
     def _area_weight(self, area: Area) -> float:
         return self._standing(area) / (1 + self._effort[area.progress, area.area & ~NOVEL]) ** 2
 
-    def note(self, start: Cell, scenes: tuple[int, ...]) -> None:
-        self._effort.update((start.progress, scene) for scene in scenes)
+    def note(self, start: Cell, rollout: Rollout) -> None:
+        self._effort.update((start.progress, scene) for scene in rollout.scenes)
 
     def enter(self, cell: Cell) -> None:
         self._ranks.add(cell.progress)
