@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from joyride.config import GameConfig
+from joyride.config import GameConfig, RunConfig
 from joyride.envs import make_game
 from joyride.system.machine import usable_cores
 
@@ -48,7 +48,8 @@ def train(folder: Path | None = None, **settings: object) -> dict[str, Any]:
 def train_and_score(options: Options, game: str, seed: int) -> tuple[Path, float]:
     """A run's folder, and the mean that `play.py --json` gives its last weights."""
     folder = options.keep / f"{game}-{options.method}-{seed}"
-    steps = train(folder, game=game, method=options.method, time=options.budget, seed=seed)["steps"]
+    settings = {"game": game, "method": options.method, "time": options.budget, "seed": seed}
+    steps = train(folder, evaluations=RunConfig.evaluations, **settings)["steps"]
     command = [sys.executable, ROOT / "play.py", f"--checkpoint={folder}", "--json"]
     score = json.loads(subprocess.check_output(command))["mean"]
     report_score(f"{game}: Joyride, seed {seed}", options.budget, steps, score)

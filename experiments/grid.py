@@ -1,15 +1,14 @@
 """A sweep's runs in its folder, and the sweep whose tasks are simply its runs."""
 
-import contextlib
-import fcntl
 import re
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
 from ..config import UserError, Values
 from ..runtime.launch import Promising, launch
 from ..runtime.records.folder import read_summary
+from ..system.files import locked
 from .plan import Plan, digest
 from .runs import as_text
 
@@ -32,14 +31,10 @@ class StoppedError(UserError):
         super().__init__("It was stopped before its end. The same command continues it.")
 
 
-@contextlib.contextmanager
-def turn(folder: Path, name: str) -> Iterator[None]:
+def turn(folder: Path, name: str) -> AbstractContextManager[None]:
     """Wait for any other process that has this name in the sweep, such as one that still saves."""
     (folder / ".locks").mkdir(parents=True, exist_ok=True)
-    with (folder / ".locks" / name).open("a") as lock:
-        with contextlib.suppress(OSError):  # some network mounts have no locks
-            fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+    return locked(folder / ".locks" / name, wait=True)
 
 
 def describe(settings: Values, plan: Plan) -> str:

@@ -22,6 +22,7 @@ from ..system.text import clock
 from .grid import PLAN, Tasks
 
 RUN_BYTES = 3 * 2**30  # of a run with a full replay buffer
+TAIL = 4096  # bytes of a log
 HOME = Path(__file__).resolve().parents[1]  # a checkout, or the installed package
 TASK = f"import joyride.cli, {__name__} as s; s.stop_with_sweep(); joyride.cli.main()"
 
@@ -38,7 +39,16 @@ class Job(NamedTuple):
     process: subprocess.Popen[bytes]
 
     def last_line(self) -> str:
-        return self.log.read_text(errors="replace").strip().rpartition("\n")[2]
+        with self.log.open("rb") as file:
+            file.seek(max(0, self.log.stat().st_size - TAIL))
+            return file.read().decode(errors="replace").strip().rpartition("\n")[2]
+
+    def ended(self, stop: bool) -> bool:
+        """Closing its input asks it to `stop`."""
+        ended = self.process.poll() is not None
+        if (ended or stop) and self.process.stdin:
+            self.process.stdin.close()
+        return ended
 
 
 def run_all(tasks: Tasks, folder: Path, cores: int | None) -> None:
@@ -52,18 +62,16 @@ def run_all(tasks: Tasks, folder: Path, cores: int | None) -> None:
             while free and waiting and not stop.is_set():
                 jobs.append(_start(waiting.popleft(), free.pop(), folder))
             time.sleep(0.05)
-            for job in list(jobs):
-                ended = job.process.poll() is not None
-                if (ended or stop.is_set()) and job.process.stdin:
-                    job.process.stdin.close()
-                if ended:
-                    jobs.remove(job)
-                    free.append(job.share)
-                    broke = job.process.returncode and not stop.is_set()
-                    done, failed = done + (not job.process.returncode), failed + bool(broke)
-                    result = f"failed. {job.last_line()} See {job.log}" if broke else "finished"
-                    if broke or not job.process.returncode:
-                        display.say(f"[{done}/{total}] {tasks.names[job.index_]}: {result}")
+            for job in [job for job in jobs if job.ended(stop.is_set())]:
+                jobs.remove(job)
+                free.append(job.share)
+                name = tasks.names[job.index_]
+                if not job.process.returncode:
+                    done += 1
+                    display.say(f"[{done}/{total}] {name}: finished")
+                elif not stop.is_set():
+                    failed += 1
+                    display.say(f"[{done}/{total}] {name}: failed. {job.last_line()} See {job.log}")
             if display.live:
                 lines = [f"{tasks.names[job.index_]}: {job.last_line()[:60]}" for job in jobs]
                 display.status(done / total, [clock(time.monotonic() - began), *lines])

@@ -3,12 +3,11 @@
 from dataclasses import fields
 from pathlib import Path
 
-import tomlkit
-
 from ..config import SweepConfig, UserError, Values
 from ..runtime.records.folder import RUNS, hold
-from ..runtime.settings.trust import NAME_CODE, require_allowed
-from ..runtime.settings.values import FORMAT_VERSION, check, override, parse_toml
+from ..runtime.settings.trust import require_allowed
+from ..runtime.settings.user_code import NAME_CODE
+from ..runtime.settings.values import check, override, parse_toml, to_toml
 from ..system.files import read_text, write_text
 from .grid import PLAN, Grid, Tasks, turn
 from .plan import Plan, digest, from_words, standard_names, values_of
@@ -21,10 +20,9 @@ OWN = {field.name for field in fields(SweepConfig)}
 
 def sweep(own: Values, flags: dict[str, list[str | bool]]) -> None:
     """`own` are the sweep's own options, and `flags` the words given for the runs' settings."""
-    given = _gather(SweepConfig(**check(own, SweepConfig)), from_words(flags))
-    kept = check({k: given.pop(k) for k in OWN & given.keys()}, SweepConfig) | check(
-        own, SweepConfig
-    )
+    own = check(own, SweepConfig)
+    given = _gather(SweepConfig(**own), from_words(flags))
+    kept = check({k: given.pop(k) for k in OWN & given.keys()}, SweepConfig) | own
     options, plan = SweepConfig(**kept), Plan(given)
     default = RUNS / f"sweep-{digest(plan.lists | plan.ranges)}"
     folder = Path(options.sweep_dir).expanduser() if options.sweep_dir else default
@@ -68,4 +66,4 @@ def _store(folder: Path, given: Values) -> None:
             return
         if path.exists() and not read_text(path).startswith(MARK):
             raise UserError(f"{path} has other settings. Edit it, or give another --sweep-dir.")
-        write_text(path, MARK + tomlkit.dumps({"format_version": FORMAT_VERSION, **given}))
+        write_text(path, MARK + to_toml(given))

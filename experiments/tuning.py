@@ -5,11 +5,9 @@ import statistics
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-
 from ..config import UserError, Values
 from ..envs.baselines import RANDOM_AND_HUMAN, human_normalised
-from ..runtime.settings.values import FORMAT_VERSION
+from ..runtime.settings.values import to_toml
 from ..system.extras import import_extra
 from ..system.files import write_text
 from .grid import StoppedError, finish_run, turn
@@ -126,7 +124,7 @@ class Tuning:
         chosen = self._choose(self._optuna.trial.FixedTrial(study.best_params))
         settings = next(self._plan.runs(chosen))
         kept = {k: v for k, v in settings.items() if k not in {*AVERAGED} & {*self._plan.varied}}
-        write_text(self._folder / BEST, tomlkit.dumps({"format_version": FORMAT_VERSION, **kept}))
+        write_text(self._folder / BEST, to_toml(kept))
         best = " ".join(f"{name}={as_text(value)}" for name, value in chosen.items())
         return (
             f"The best value, {study.best_value:,.4g}, came from {best}. "

@@ -22,7 +22,8 @@ from ..runtime.launch import HANDED_OVER
 from ..runtime.records import checkpoints
 from ..runtime.scoring import Player, first_stack, next_stack, play_games, scored_rules, summarise
 from ..runtime.settings.resolve import load_method
-from ..runtime.settings.trust import allowed_by, name_objects
+from ..runtime.settings.trust import allowed_by
+from ..runtime.settings.user_code import name_objects
 from ..runtime.settings.values import build, check, flatten
 from .export import export
 
@@ -56,8 +57,7 @@ class Agent:
         method = load_method(config, allow, *PLAYED_WITH)
         self.config, self.spec, self.aids = config, method.spec, method.aids()
         self._game = try_game(config.game)  # for the form of its observations and actions
-        self.player = Player(method)
-        self.player.temperature = temperature or config.learner.temperature
+        self.player = Player(method, temperature)
         self.player.policy.load_state_dict(checkpoints.part_of(state, "learner")["policy"])
         self._memory: Tensor | None = None
         self._stack: NDArray[Any] | None = None
@@ -179,10 +179,9 @@ class Agent:
         `progress` is told after each step how many have ended.
         """
         rules, scores = rules or self.rules(), list[float]()
-        for first in range(0, episodes, WAVE):
-            wave = range(first, min(first + WAVE, episodes))
+        for wave in waves(episodes, WAVE):
             with contextlib.closing(_open_games(rules, seed, wave)) as games:
-                for played in play_games(self.player, games, seed + first, greedy):
+                for played in play_games(self.player, games, seed + wave.start, greedy):
                     progress(wave.stop - played.going)
             scores += played.scores.values()
         return summarise(scores)
@@ -190,6 +189,11 @@ class Agent:
     def export(self, path: str | Path, greedy: bool = False, overwrite: bool = False) -> None:
         """Write a .pt2 or .onnx file that maps observations [B, ...] to logits [B, A]."""
         export(self.player, path, greedy, overwrite)
+
+
+def waves(episodes: int, size: int) -> Iterator[range]:
+    """The games that are played side by side."""
+    return (range(episodes)[first : first + size] for first in range(0, episodes, size))
 
 
 def _open_games(rules: GameConfig, seed: int, episodes: range) -> Games:

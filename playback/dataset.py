@@ -16,7 +16,7 @@ from ..envs import try_game
 from ..envs.spaces import is_sentence
 from ..runtime.scoring import play_games
 from ..system.extras import import_extra
-from .agent import Agent
+from .agent import Agent, waves
 
 WAVE = 30  # games played side by side, whose observations are in memory until they end
 
@@ -57,13 +57,12 @@ def write_dataset(agent: Agent, rules: GameConfig, options: PlayConfig) -> list[
 
 def _episodes(agent: Agent, rules: GameConfig, options: PlayConfig) -> Iterator[Values]:
     """In the order in which they end."""
-    count, seed = options.episodes or SCORED_EPISODES, options.seed
-    for first in range(0, count, WAVE):
-        wave = range(first, min(first + WAVE, count))
+    seed = options.seed
+    for wave in waves(options.episodes or SCORED_EPISODES, WAVE):
         with contextlib.closing(LocalGames(rules, seed, wave)) as games:
             steps: dict[int, list[Any]] = {n: [] for n in wave}
             seen = {n: [game.observation()] for n, game in games.games.items()}
-            for played in play_games(agent.player, games, seed + first, options.greedy):
+            for played in play_games(agent.player, games, seed + wave.start, options.greedy):
                 for (n, outcome), action in zip(
                     played.outcomes.items(), played.actions, strict=True
                 ):

@@ -15,7 +15,8 @@ from ..envs.game import RenderError
 from ..envs.names import family
 from ..runtime.records import checkpoints, shared
 from ..runtime.records.checkpoints import to_stderr
-from ..runtime.settings.trust import NAME_CODE, modules_in
+from ..runtime.settings.trust import modules_in
+from ..runtime.settings.user_code import NAME_CODE
 from ..runtime.settings.values import build, flatten, to_toml
 from ..system.extras import import_extra
 from ..system.files import free_name, replacing, write_text
@@ -83,7 +84,7 @@ def _write(folder: Path, agent: Agent, state: Values, episodes: int, repo: str) 
     with replacing(folder / shared.FILE) as file:
         file.write(shared.to_bytes(state["learner"]["policy"], header))
     write_text(folder / SCORES, json.dumps(result))
-    write_text(folder / SETTINGS, to_toml(build(settings)))
+    write_text(folder / SETTINGS, to_toml(flatten(build(settings))))
     written = [shared.FILE, SCORES, SETTINGS, CARD]
     moments = agent.play(agent.rules(), range(1), 0)
     screens = (moment.game.screen() for moment in moments)

@@ -29,7 +29,8 @@ from .records import checkpoints
 from .records.folder import CHECKPOINTS, CONFIG, RECORDS, existing_folder, hold, require_own
 from .records.recorder import Recorder
 from .settings.resolve import load_method, resolve
-from .settings.trust import allowed_by, handed_over
+from .settings.trust import allowed_by
+from .settings.user_code import handed_over
 from .settings.values import build, flatten, read_toml
 from .supervisor import Supervisor
 from .workers.sizing import Sizing, size_run

@@ -11,7 +11,7 @@ from ..envs.plugins import module_in
 from ..system.extras import import_extra
 from ..system.machine import no_garbage_collection
 from ..system.signals import stop_on_signals
-from .settings.trust import handed_over, name_objects
+from .settings.user_code import handed_over, name_objects
 from .settings.values import check, override, read_toml
 
 # Is shown a run's evaluations after each but the last, and says whether it should go on.

@@ -19,7 +19,7 @@ from ..networks.policy import Outputs, as_network
 class Player(nn.Module):
     """The policy as it plays: in float32 on the CPU, at a temperature."""
 
-    def __init__(self, method: Method) -> None:
+    def __init__(self, method: Method, temperature: float | None = None) -> None:
         super().__init__()
         config, self.spec = method.config, method.spec
         plain = type(method)(
@@ -28,7 +28,7 @@ class Player(nn.Module):
         with torch.random.fork_rng(devices=[]):
             network = as_network(plain.network(), self.spec, len(plain.streams()))
         self.policy = network.requires_grad_(False).eval()
-        self.temperature = config.learner.temperature
+        self.temperature = temperature or config.learner.temperature
 
     def outputs(self, stacks: Tensor, memory: Tensor | None, greedy: bool) -> Outputs:
         outputs = self.policy(stacks, memory) if self.policy.memory_size else self.policy(stacks)

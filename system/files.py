@@ -1,6 +1,7 @@
 """Writing files without leaving half of one, and without replacing what is not ours."""
 
 import contextlib
+import fcntl
 import itertools
 import os
 from collections.abc import Iterator
@@ -56,3 +57,16 @@ def output_path(option: str, name: str | Path, suffixes: tuple[str, ...], overwr
     if os.path.lexists(path) and not overwrite:
         raise UserError(f"{option}: {path} exists. Name another file, or add --overwrite.")
     return path
+
+
+@contextlib.contextmanager
+def locked(path: Path, wait: bool) -> Iterator[None]:
+    """Raises `BlockingIOError` if another process has it. It ends with this one, at the latest."""
+    with path.open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB * (not wait))
+        except BlockingIOError:
+            raise
+        except OSError:
+            pass  # some network mounts have no locks
+        yield

@@ -1,7 +1,6 @@
 """A run's folder: finding it, and holding it only if all that a run would replace is a run's."""
 
 import contextlib
-import fcntl
 import json
 import os
 import re
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...config import LaunchConfig, UserError
-from ...system.files import free_name, read_text
+from ...system.files import free_name, locked, read_text
 
 RUNS = Path("runs")
 CONFIG, SUMMARY, EPISODES = "config.toml", "summary.json", "episodes.csv"
@@ -91,16 +90,14 @@ def _looks_written_by_a_run(path: Path) -> bool:
 
 @contextlib.contextmanager
 def hold(given: Path | None, game: str) -> Iterator[Path]:
-    """Keep other runs out of a folder. The lock ends with the process, however that ends."""
+    """Keep other runs out of a folder."""
     folder = given or _new_folder(game)
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / LOCK).open("a") as lock:
+    with contextlib.ExitStack() as stack:
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            stack.enter_context(locked(folder / LOCK, wait=False))
         except BlockingIOError:
             raise UserError(f"Another run is using {folder}.") from None
-        except OSError:
-            pass  # some network mounts have no locks
         try:
             yield folder
         finally:

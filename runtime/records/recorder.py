@@ -25,7 +25,7 @@ from ...system.text import clock, short
 from ..display.status import Display
 from ..evaluation import Evaluator
 from ..launch import Promising
-from ..settings.trust import code_digest
+from ..settings.code_digest import code_digest
 from ..settings.values import flatten, settings_in, to_toml, write_toml
 from .best import Best
 from .checkpoints import Checkpoints, steps_in
@@ -64,7 +64,9 @@ class Recorder:
         write_toml(run.folder / CONFIG, run.config)
         charts = CHARTS | (ROOMS if profile_for(run.config.game) else {}) | method.charts
         charts |= LEARNING_CHARTS if method.learns else {}
-        self._board = Board(run.folder, to_toml(run.config), charts, steps_in(state), self._mirror)
+        self._board = Board(
+            run.folder, to_toml(flatten(run.config)), charts, steps_in(state), self._mirror
+        )
         self._checkpoints = Checkpoints(run.folder, run.config)
         self._best = Best(self._checkpoints)
         self._evaluator = Evaluator(run, method, phase, self._best)

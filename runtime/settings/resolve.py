@@ -15,7 +15,8 @@ from ...methods.base import Method
 from ...networks.bodies import BODIES
 from ...networks.devices import choose_device, choose_precision
 from ..records import checkpoints
-from .trust import allowed_by, carry_script, require_allowed
+from .trust import allowed_by, require_allowed
+from .user_code import carry_script
 from .values import ENGINE, SECTIONS, build, check, flatten, override, settings_in
 
 DEFAULT_STEPS = 10_000_000

@@ -152,8 +152,8 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, str) else value
 
 
-def to_toml(config: Config) -> str:
-    return tomlkit.dumps({"format_version": FORMAT_VERSION, **flatten(config)})
+def to_toml(settings: Values) -> str:
+    return tomlkit.dumps({"format_version": FORMAT_VERSION, **settings})
 
 
 def write_toml(path: Path, config: Config) -> None:

@@ -12,7 +12,7 @@ from joyride.cli import main
 from joyride.envs.baselines import ATARI_5, RANDOM_AND_HUMAN
 from joyride.experiments.estimates import Sample
 from joyride.experiments.plots import draw_curves
-from joyride.runtime.settings.trust import code_digest
+from joyride.runtime.settings.code_digest import code_digest
 
 
 def write_run(folder, scores, summary=None, **settings):

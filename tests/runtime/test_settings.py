@@ -60,7 +60,7 @@ def test_no_two_sections_share_a_name():
 def test_a_runs_toml_gives_the_same_config_even_as_windows_saves_it(tmp_path):
     config = resolve(check({"game": "Pong", "method": "a3c", "time": "2m", "mode": 1})).config
     path = tmp_path / "config.toml"
-    path.write_text(to_toml(config), encoding="utf-8-sig", newline="\r\n")
+    path.write_text(to_toml(flatten(config)), encoding="utf-8-sig", newline="\r\n")
     assert resolve(read_toml(path)).config == config != Config()
 
 

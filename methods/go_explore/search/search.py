@@ -124,12 +124,16 @@ class Search:
         self.discovered_at = self.steps
         if not self.discovers:
             return False
-        areas = defaultdict(list)  # so that a room counts no more for being full of enemies
+        areas = defaultdict(list)
         for cell in self.archive.cells.values():
             areas[cell.place.room if cell.place else cell.area].append(cell)
+        # By size, a room full of enemies would take over. With equal weights, a wrong room byte
+        # would confirm itself: the values that it only passes through would count as rooms.
+        weights = [len(area) ** 0.5 for area in areas.values()]
         most = min(STATES, len(self.archive.cells), MOST_RAM // len(self._game.ram()))
         # Few states live through a timed room's cycle, so that search is given more.
-        cells = [self._rng.choice(a) for a in self._rng.choices([*areas.values()], k=3 * most)]
+        chosen = self._rng.choices([*areas.values()], weights, k=3 * most)
+        cells = [self._rng.choice(area) for area in chosen]
         routes = [cell.route.actions()[:LONGEST] for cell in [self.archive.best, *cells][:ROUTES]]
         states = [self._codec.unpack(cell.state) for cell in cells]
         before, game = self.found, make_exact_game(self._rules)

@@ -15,7 +15,7 @@ from .rollouts import Rollout
 from .sampler import WeightedSampler
 
 EDGE_BONUS = 200  # each new set of items has to cross the same gates, and few cells are at one
-FIRST_STEPS = 2000
+ROOM_STEPS = 2000  # from a room, with any items, after which its cells have a quarter the weight
 NOVEL_BONUS = 6
 FULL_AREA = 20  # cells. A scene with fewer, as between two rooms, tires the sooner
 
@@ -76,7 +76,7 @@ class Ranks:
 
 
 class RamFrontier(Selection):
-    """Favours cells that are little known, far along in the game, and in little-tried areas."""
+    """Favours cells that are little known, far along in the game, and in little-tried places."""
 
     def __init__(self, config: SearchSettings, rng: random.Random, novelty: NoveltyTable) -> None:
         super().__init__(config, rng, novelty)
@@ -88,7 +88,7 @@ class RamFrontier(Selection):
 
     def weight(self, cell: Cell) -> float:
         tried = self._ranks.of(cell.progress) ** 3 * (1 + self._effort[cell.area])
-        tried *= (1 + self._steps[cell.place and cell.place[:2]] / FIRST_STEPS) ** 2
+        tried *= (1 + self._steps[cell.place and cell.place[:2]] / ROOM_STEPS) ** 2
         return (EDGE_BONUS if self._at_edge(cell) else 1) * self._freshness(cell) / tried
 
     def note(self, start: Cell, rollout: Rollout) -> None:

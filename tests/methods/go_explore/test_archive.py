@@ -15,6 +15,7 @@ from joyride.methods.go_explore.search.rollouts import Rollout, Visit
 from joyride.methods.go_explore.search.score_table import ScoreTable
 from joyride.methods.go_explore.search.selection import (
     EDGE_BONUS,
+    ROOM_STEPS,
     Counts,
     PixelFrontier,
     RamFrontier,
@@ -130,6 +131,14 @@ def test_a_cell_is_favoured_until_its_items_get_as_far_as_others_have():
     assert selection.weight(behind) == EDGE_BONUS
     enter(items=1, x=16)
     assert selection.weight(behind) == 1
+
+
+def test_a_room_tires_with_the_steps_from_it_in_that_level():
+    selection = RamFrontier(SearchSettings(), random.Random(0), NOVELTY)
+    places = Place(0, 7, 0, 16, 80), Place(0, 7, 1, 99, 80), Place(1, 7, 0, 16, 80)
+    cells = [Cell(n, b"", Trail(), 0, n, place, Route()) for n, place in enumerate(places)]
+    selection.note(cells[0], rollout(b"a" * ROOM_STEPS))
+    assert list(map(selection.weight, cells)) == [0.25, 0.25, 1]
 
 
 def test_choosing_looks_at_a_few_cells_however_many_there_are():

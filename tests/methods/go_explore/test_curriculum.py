@@ -10,6 +10,7 @@ from helpers import TINY, call, curve, summary
 from joyride.config import GameConfig, LearnerConfig
 from joyride.envs import make_exact_game
 from joyride.envs.profiles import Montezuma
+from joyride.methods.go_explore.robustify import start_states
 from joyride.methods.go_explore.robustify.curriculum import (
     AHEAD,
     MOST_SURCHARGE,
@@ -177,6 +178,37 @@ def test_only_fair_tests_are_played_at_the_play_temperature(lesson):
     assert seen == {(True, LearnerConfig().temperature), (False, 1)}
 
 
+def relaying(lesson, monkeypatch):
+    curriculum, task, guide = lesson
+    guide.follow(curriculum.plan()._replace(weights=[1] * len(curriculum.stages)))
+    with monkeypatch.context() as patch:
+        patch.setattr(start_states, "RELAY_CHANCE", 1)
+        task.restart()
+    monkeypatch.setattr(start_states, "RELAY_CHANCE", 0)
+    monkeypatch.setattr(guide, "pick", lambda _: (None, False))
+    return task
+
+
+def test_a_relay_carries_its_own_lives_into_the_next_stage(lesson, monkeypatch):
+    task = relaying(lesson, monkeypatch)
+    monkeypatch.setattr(task, "_config", RouteSettings(episode_steps=1, patience=10**4))
+    task.game._ale.setRAM(58, 2)
+    task._tracker._lives = 0  # which is no death
+    next(action for action in lesson[0].actions if task.step(action)[1])
+    task.restart()
+    assert (task._fair, task._tracker.points, task.game.lives()) == (True, 100, 3)
+
+
+def test_a_relay_goes_on_with_its_next_life_and_gives_up_after_a_few(lesson, monkeypatch):
+    monkeypatch.setattr(start_states, "RELAY_RESPAWN", 1)
+    task, lives = relaying(lesson, monkeypatch), []
+    while task._fair and len(lives) < 10:
+        lives.append(task.game.lives())
+        next(n for n in range(100) if task.step(RIGHT)[1])
+        task.restart()
+    assert lives == [6, 5, 4, 3]
+
+
 def test_a_jump_is_paid_for_with_no_discount_at_all(search):
     guide, game = Guide(LOCATOR, lambda _: None), make_exact_game(RULES)
     curriculum = Curriculum(LOCATOR)
@@ -278,11 +310,11 @@ def test_where_the_route_has_ended_every_action_is_advised_and_none_is_paid(less
     assert task.extras["advice"].max() < 0.2
 
 
-@pytest.mark.parametrize(("practice", "searches_on"), [(1, True), (1000, False)])
+@pytest.mark.parametrize(("taught", "searches_on"), [(10**6, True), (200, False)])
 def test_a_policy_that_catches_up_sends_the_search_on_if_there_is_time_for_a_new_route(
-    tmp_path, monkeypatch, capsys, practice, searches_on
+    tmp_path, monkeypatch, capsys, taught, searches_on
 ):
-    monkeypatch.setattr("joyride.methods.go_explore.robustify.phase.PRACTICE", practice)
+    monkeypatch.setattr("joyride.methods.go_explore.robustify.phase.TAUGHT", taught)
     monkeypatch.setattr(Curriculum, "caught_up", lambda _: True)
     monkeypatch.setattr("joyride.methods.go_explore.search.search.JOB_SIZE", 4)
     options = TINY | {"single_process": True, "search_share": 0.05, "rollout": 10}
@@ -292,14 +324,25 @@ def test_a_policy_that_catches_up_sends_the_search_on_if_there_is_time_for_a_new
     assert ("Training on a route" in after) == searches_on
 
 
-@pytest.mark.parametrize(("practice", "routes"), [(1, 2), (1000, 1)])
-def test_a_resumed_run_changes_route_only_if_there_is_time(tmp_path, monkeypatch, practice, routes):
+@pytest.mark.parametrize(("taught", "least", "most"), [(200, 500, 1000), (10**7, 1500, 2000)])
+def test_the_search_ends_early_with_a_route_that_fills_the_budget(
+    tmp_path, monkeypatch, taught, least, most
+):
+    monkeypatch.setattr("joyride.methods.go_explore.robustify.phase.TAUGHT", taught)
+    monkeypatch.setattr("joyride.methods.go_explore.search.search.JOB_SIZE", 4)
+    options = TINY | {"single_process": True, "search_share": 0.75, "rollout": 10}
+    joyride.train(game="Alien", teaching="route", steps="2k", run_dir=tmp_path, **options)
+    assert least <= summary(tmp_path)["search"]["frames"] / 4 < most
+
+
+@pytest.mark.parametrize(("pace", "routes"), [(10**6, 2), (200, 1)])
+def test_a_resumed_run_changes_route_only_if_there_is_time(tmp_path, monkeypatch, pace, routes):
     options = TINY | {"single_process": True, "run_dir": tmp_path}
     joyride.train(game="Alien", teaching="route", steps=100, **options)
     taught, set_route = [], Curriculum.set_route
     monkeypatch.setattr(Curriculum, "set_route", lambda *a: taught.append(a) or set_route(*a))
     monkeypatch.setattr("joyride.methods.go_explore.robustify.phase.WORTH_CHANGING", 0)
-    monkeypatch.setattr("joyride.methods.go_explore.robustify.phase.PRACTICE", practice)
+    monkeypatch.setattr("joyride.methods.go_explore.robustify.phase.TAUGHT", pace)
     steps = summary(tmp_path)["steps"] + 300
     joyride.train(resume=True, run_dir=tmp_path, steps=steps)
     assert len(taught) == routes

@@ -57,6 +57,19 @@ def test_what_is_found_of_montezuma_agrees_with_its_profile():
     assert np.abs(errors).max() < 6
 
 
+def test_values_that_a_wrong_room_byte_only_passes_through_do_not_fill_the_sample(monkeypatch):
+    search, samples = searched(6000), []
+    cells = [cell for cell in search.archive.cells.values() if cell.place]
+    for room, cell in enumerate(cells[:6], 100):
+        cell.place = cell.place._replace(room=room)
+    passing = {search.game_at(cell).save() for cell in cells[:6]}
+    monkeypatch.setattr(search, "_given", None)
+    module = "joyride.methods.go_explore.search.search"
+    monkeypatch.setattr(f"{module}.discover", lambda game, states, *_: samples.extend(states))
+    search.discover()
+    assert 0 < np.mean([state in passing for state in samples]) < 0.5
+
+
 @pytest.mark.parametrize(("name", "addresses"), [("MsPacman", [10, 16]), ("Freeway", [14])])
 def test_a_game_of_one_screen_has_a_place_and_no_rooms(name, addresses):
     found = discovered(GameConfig(name))

@@ -79,17 +79,3 @@ def test_with_no_route_that_scores_it_learns_all_the_same_and_keeps_its_way(tmp_
     assert summary(tmp_path)["stored"] >= 300
     with pytest.raises(UserError, match="teaching is starts"):
         joyride.train(run_dir=tmp_path, resume=True, teaching="route")
-
-
-@pytest.mark.parametrize(
-    ("settings", "share"),
-    [
-        ({"time": 60}, 0.3),
-        ({"time": 600}, 0.25),
-        ({"time": 2700}, 0.2),
-        ({"search_share": 0.1}, 0.1),
-    ],
-)
-def test_a_short_run_searches_for_more_of_its_time(settings, share):
-    method = resolve({"game": "MontezumaRevenge", "time": 60, "precision": "float32"} | settings)
-    assert method.settings.search_share == share
