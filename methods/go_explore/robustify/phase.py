@@ -1,5 +1,6 @@
 """Go-Explore: search for a route, teach a policy to follow it, and search on as it catches up."""
 
+import math
 import time
 from typing import Any
 
@@ -17,9 +18,7 @@ from .waypoints import make_locator
 
 REPLAN_EVERY = 6000  # steps, plus a hundredth of those so far
 WORTH_CHANGING = 1.02  # times the worth of the route in hand
-# Steps of route that a million steps of training teach. Twice the training teaches less than twice
-# as many, since a longer game has to pass each stage more surely.
-TAUGHT, RETURNS = 2800, 0.75
+TAUGHT = 2800  # steps of route, by a million steps of training
 OVERLONG = 1.25  # times those, for a route to be taught: its end is only reached if there is time
 LEAST_SEARCH = 1 / 3  # of the search's share of the budget
 TRAINING_SHARE = 0.45  # of the speed of a search, which is about the bare emulator's
@@ -89,10 +88,13 @@ class SearchAndRobustify(SearchAndLearn):
         self._train(True)
 
     def _learnable(self) -> float:
-        """The steps of route that the rest of the budget can be expected to teach."""
+        """The steps of route that the rest of the budget can be expected to teach.
+
+        Twice the route takes four times the training: each stage must also be passed more surely.
+        """
         speed = self._timed[0] / self._timed[1]
         steps = speed * (self._run.budget.seconds_left(speed) or 0)
-        return float(TAUGHT * (steps / 1e6) ** RETURNS)
+        return TAUGHT * math.sqrt(steps / 1e6)
 
     def _teach(self, actions: bytes) -> None:
         if not self.search.found or self.search.steps > self.search.discovered_at:

@@ -310,7 +310,7 @@ def test_where_the_route_has_ended_every_action_is_advised_and_none_is_paid(less
     assert task.extras["advice"].max() < 0.2
 
 
-@pytest.mark.parametrize(("taught", "searches_on"), [(10**6, True), (200, False)])
+@pytest.mark.parametrize(("taught", "searches_on"), [(10**6, True), (40, False)])
 def test_a_policy_that_catches_up_sends_the_search_on_if_there_is_time_for_a_new_route(
     tmp_path, monkeypatch, capsys, taught, searches_on
 ):
@@ -324,7 +324,7 @@ def test_a_policy_that_catches_up_sends_the_search_on_if_there_is_time_for_a_new
     assert ("Training on a route" in after) == searches_on
 
 
-@pytest.mark.parametrize(("taught", "least", "most"), [(200, 500, 1000), (10**7, 1500, 2000)])
+@pytest.mark.parametrize(("taught", "least", "most"), [(40, 500, 1000), (10**7, 1500, 2000)])
 def test_the_search_ends_early_with_a_route_that_fills_the_budget(
     tmp_path, monkeypatch, taught, least, most
 ):
@@ -335,7 +335,7 @@ def test_the_search_ends_early_with_a_route_that_fills_the_budget(
     assert least <= summary(tmp_path)["search"]["frames"] / 4 < most
 
 
-@pytest.mark.parametrize(("pace", "routes"), [(10**6, 2), (200, 1)])
+@pytest.mark.parametrize(("pace", "routes"), [(10**6, 2), (20, 1)])
 def test_a_resumed_run_changes_route_only_if_there_is_time(tmp_path, monkeypatch, pace, routes):
     options = TINY | {"single_process": True, "run_dir": tmp_path}
     joyride.train(game="Alien", teaching="route", steps=100, **options)
