@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import accumulate, groupby, pairwise
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from .advice import Adviser
 from .experience import Experience
 from .graph import Graph
 from .guide import Course, Findings, Outcome, Plan
-from .waypoints import FAILED, Locator, Result, Snapshot, Stop, action_prior
+from .waypoints import FAILED, Locator, Result, Snapshot, Stop, Waypoint, action_prior
 
 OUTCOMES = get_args(Outcome)
 SNAPSHOT_EVERY = 4  # steps of the route
@@ -31,6 +31,14 @@ AHEAD = 3  # stages in play from the first that is not mastered
 LEAST_WEIGHT, MOST_WEIGHT = 0.03, 0.6  # so that none is forgotten, and none takes everything
 BONUS_WEIGHT = 0.5
 LATE_SCORE = 2  # steps by which points may be counted after they were won
+
+
+class Scored(NamedTuple):
+    """One step of a route."""
+
+    room: tuple[int, int]  # with its level
+    waypoint: Waypoint | None
+    points: float
 
 
 @dataclass
@@ -79,9 +87,10 @@ class Curriculum:
         self.actions, self.names, self.stages = actions, {}, []
         snapshots: dict[int, list[Snapshot]] = {}
         loot: dict[int, int] = {}
-        stops, points = [], 0.0
+        stops, points, scored = [], 0.0, []
         for tracker in follow(game, profile, actions):
             waypoint, before, points = self.locator.locate(tracker), points, tracker.points
+            scored.append(Scored((tracker.level, tracker.room), waypoint, points - before))
             if not waypoint or waypoint.stage in fleeting:
                 continue
             stage = waypoint.stage
@@ -102,7 +111,7 @@ class Curriculum:
         self._goal = stops[-1].waypoint.node
         self._graph.add([(self._goal, self._goal, 1)])
         self.score, self.worth = tracker.score, tracker.worth
-        return Course(snapshots, loot, self.locator)
+        return Course(snapshots, loot, _left_for_later(scored), self.locator)
 
     def _learn(self, results: Counter[Result]) -> None:
         new = self._experience.add(results)
@@ -160,6 +169,17 @@ class Curriculum:
             "records": {stage: vars(record) for stage, record in self.records.items()},
             "reached": list(self._reached),
         }
+
+
+def _left_for_later(route: list[Scored]) -> dict[int, set[float]]:
+    """For each stage, the amounts that the route wins when it comes back to that room."""
+    won: dict[tuple[int, int], set[float]] = {}
+    left: dict[int, set[float]] = {}
+    for room, steps in groupby(reversed(route), lambda step: step.room):
+        visit, later = list(steps), won.get(room, set())
+        left = {step.waypoint.stage: later for step in visit if step.waypoint} | left
+        won[room] = later | {step.points for step in visit if step.points}
+    return left
 
 
 def _fleeting(locator: Locator, route: Iterable[Tracker]) -> set[int]:

@@ -27,6 +27,7 @@ class Course(NamedTuple):
 
     snapshots: dict[int, list[Snapshot]]
     loot: dict[int, int]  # on entering each
+    left: dict[int, set[float]]  # points in its room that a later visit has to win
     locator: Locator
 
 
@@ -57,6 +58,7 @@ class Guide:
         self.order: dict[int, int] = {}  # each stage's place on the way
         self.passes: dict[int, float] = {}
         self.loot: dict[int, int] = {}
+        self.left: dict[int, set[float]] = {}
         self.watched: set[int] = set()  # nodes at which a whole cycle has been stood through
         self._report = report
         self._advice = Advice()
@@ -70,7 +72,7 @@ class Guide:
 
     def follow(self, command: Course | Plan) -> None:
         if isinstance(command, Course):
-            self._route, self.loot, self.locator = command
+            self._route, self.loot, self.left, self.locator = command
             self.order, self._weights = {}, []
         else:
             self.distances = dict(

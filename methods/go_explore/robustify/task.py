@@ -164,6 +164,8 @@ class RouteTask(Task):
         if waypoint and self._in_grace() and not guide.on_route(waypoint.stage, tracker.finds):
             return None
         while waypoint and self._gains and not guide.on_route(waypoint.stage, tracker.finds):
+            if self._gains[-1] in guide.left.get(self._stage, ()):
+                break  # they would be gone when the route comes back for them
             tracker.points -= self._gains.pop()
             waypoint = guide.locator.locate(tracker)
         return waypoint

@@ -17,12 +17,20 @@ from joyride.methods.go_explore.robustify.curriculum import (
     MOST_WEIGHT,
     TOLL,
     Curriculum,
+    Scored,
+    _left_for_later,
 )
 from joyride.methods.go_explore.robustify.graph import Graph
 from joyride.methods.go_explore.robustify.guide import Findings, Guide
 from joyride.methods.go_explore.robustify.scout import Scout
 from joyride.methods.go_explore.robustify.task import LEAST_CHARGE, POINT_PAY, RouteTask
-from joyride.methods.go_explore.robustify.waypoints import FAILED, Locator, Result, Snapshot
+from joyride.methods.go_explore.robustify.waypoints import (
+    FAILED,
+    Locator,
+    Result,
+    Snapshot,
+    Waypoint,
+)
 from joyride.methods.go_explore.settings import RouteSettings
 from joyride.methods.go_explore.trail import Tracker
 from joyride.runtime.records import checkpoints
@@ -116,6 +124,21 @@ def test_points_that_the_route_missed_are_paid_and_do_not_change_the_stage(lesso
     step = task.game.step
     monkeypatch.setattr(task.game, "step", lambda action: step(action) + 700)
     assert [task.step(0) for _ in range(3)] == [(POINT_PAY, False, False)] * 3
+
+
+def test_points_that_the_route_comes_back_for_are_off_the_route(lesson, monkeypatch):
+    curriculum, task, guide = lesson
+    guide.left[curriculum.stages[0]] = {700}
+    step = task.game.step
+    monkeypatch.setattr(task.game, "step", lambda action: step(action) + 700)
+    reward, over, cut = task.step(0)
+    assert (reward < 0, over, cut) == (True, True, False)
+
+
+def test_only_a_later_visit_to_the_same_room_leaves_points():
+    steps = [(11, 1, 0), (11, 2, 50), (5, 3, 300), (11, 4, 0), (11, None, 200), (11, 5, 0)]
+    route = [Scored((0, r), stage and Waypoint(stage, 0, 0, 0), won) for r, stage, won in steps]
+    assert _left_for_later(route) == {1: {200}, 2: {200}, 3: set(), 4: set(), 5: set()}
 
 
 def test_a_gem_that_the_route_leaves_is_off_the_route(lesson, monkeypatch):
