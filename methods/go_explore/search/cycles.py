@@ -14,6 +14,7 @@ from ..found_profile import FoundProfile
 LEAST_PIXELS = 40  # of one gray that come and go. A sprite's animation changes fewer
 MOST_SWITCHES, AGREEMENT = 8, 0.9  # in a cycle; the share of its steps on which two cycles agree
 TRIES, CYCLES = 24, 3  # states in a room from which to watch, until this many have lived to the end
+DARES, DARE_STEPS = 8, 24  # states from which to look for a death; steps for each action
 RECENT = 3  # steps since a switch that a stack of frames can tell
 Cycle = NDArray[np.bool_]  # for each step of the clock, whether the thing is there
 
@@ -31,12 +32,15 @@ def with_cycles(profile: FoundProfile, game: Game, states: Sequence[bytes]) -> F
         rooms[profile.room(game.ram())].append(state)
     beats = dict(profile.beats)
     for room in rooms.keys() - beats.keys():
+        cycle = None
         watched = (_watch(game, state, profile, *clock) for state in rooms[room][:TRIES])
         for a, b in combinations(islice((c for c in watched if c is not None), CYCLES), 2):
             switches = _switches(a).sum(0)
             agreement = np.mean(a == b, 0) * (switches > 0) * (switches <= MOST_SWITCHES)
             if agreement.max() > AGREEMENT:
-                beats[room] = _beats(a[:, agreement.argmax()])
+                cycle = a[:, agreement.argmax()]
+        if cycle is not None and any(_kills(game, state, profile) for state in rooms[room][:DARES]):
+            beats[room] = _beats(cycle)
     return replace(profile, counter=clock, beats=beats)
 
 
@@ -67,6 +71,18 @@ def _watch(
         areas[ram[address] // tick] = np.bincount(game.gray_screen().ravel(), minlength=256)
     low, high = np.quantile(areas, [0.1, 0.9], axis=0)
     return (areas > (low + high) / 2) & (high - low >= LEAST_PIXELS)
+
+
+def _kills(game: Game, state: bytes, profile: FoundProfile) -> bool:
+    """Whether holding some action is fatal. Where none is, what comes and goes is only scenery."""
+    for action in profile.actions or game.spec.actions:
+        game.restore(state)
+        lives = game.lives()
+        for _ in range(DARE_STEPS):
+            game.advance(game.spec.actions.index(action))
+        if game.lives() < lives or game.ended():
+            return True
+    return False
 
 
 def _switches(cycle: Cycle) -> Cycle:

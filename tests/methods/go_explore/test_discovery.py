@@ -111,6 +111,8 @@ def test_gates_get_the_profiles_beat_and_an_enemy_gets_none():
     ours, theirs = (sorted(map(side.count, set(side))) for side in zip(*beats, strict=True))
     assert len(ours) == len(theirs) == 8
     assert np.abs(np.subtract(ours, theirs)).max() <= 1
+    game.lives = lambda: 6
+    assert not with_cycles(FOUND, game, states).beats
 
 
 def test_what_moves_is_the_enemy_and_the_player_is_not():
