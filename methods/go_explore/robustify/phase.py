@@ -50,11 +50,10 @@ class SearchAndRobustify(SearchAndLearn):
     def _choose_phase(self, spent: float) -> None:
         share = self._settings.search_share
         if not self._training:
-            if spent >= self._search_until or (
-                spent >= LEAST_SEARCH * share and self._has_enough()
-            ):
+            enough = spent >= LEAST_SEARCH * share and self._has_enough()
+            if enough or spent >= self._search_until:
                 self._end_search(spent)
-        elif share and self._search_until + share < spent < LATEST_SEARCH and self._wants_more():
+        elif self._search_until + share / 2 < spent < LATEST_SEARCH and self._wants_more():
             self._run.say("The policy has caught up with the route. Searching on.")
             self._search_until = spent + share / 2
             self._train(False)
@@ -67,8 +66,8 @@ class SearchAndRobustify(SearchAndLearn):
     def _wants_more(self) -> bool:
         """A new route unteaches the old one where they part, so there must be time to learn it."""
         c = self._curriculum
-        time_left = self._learnable() > GROWTH * len(c.actions)
-        return time_left and c.caught_up() and not self._has_enough()
+        time_left = self._settings.search_share and self._learnable() > GROWTH * len(c.actions)
+        return bool(time_left) and c.caught_up() and not self._has_enough()
 
     def _end_search(self, spent: float) -> None:
         search, c = self.search, self._curriculum
