@@ -88,8 +88,8 @@ class RamFrontier(Selection):
 
     def weight(self, cell: Cell) -> float:
         tried = self._ranks.of(cell.progress) ** 3 * (1 + self._effort[cell.area])
-        tried *= (1 + self._steps[cell.place and cell.place[:2]] / ROOM_STEPS) ** 2
-        return (EDGE_BONUS if self._at_edge(cell) else 1) * self._freshness(cell) / tried
+        tired = (1 + self._steps[cell.place and cell.place[:2]] / ROOM_STEPS) ** 2
+        return (EDGE_BONUS if self._at_edge(cell) else 1) * self._freshness(cell) / (tried * tired)
 
     def note(self, start: Cell, rollout: Rollout) -> None:
         self._steps[start.place and start.place[:2]] += len(rollout.actions)
