@@ -17,3 +17,10 @@ def searched(steps, game="MontezumaRevenge", stored=None, **settings):
         starts, job = search.job()
         search.absorb(starts, list(explorer.run(job)))
     return search
+
+
+def practising(curriculum, stages):
+    """The curriculum's plan with only these stages in play. With none, episodes start at reset."""
+    plan = curriculum.plan()
+    weighted = {s: each._replace(weight=s in stages) for s, each in plan.stages.items()}
+    return plan._replace(stages=weighted)

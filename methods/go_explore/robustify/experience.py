@@ -58,6 +58,9 @@ class Experience:
         columns = np.array(self._results, np.int64).reshape(-1, len(Result._fields)).T.copy()
         return Table._make([*columns, np.array(self._times)])
 
+    def state(self) -> dict[str, Integers]:
+        return {"keys": self.keys(), "results": np.stack(self.table(), 1, dtype=np.int32)}
+
     def odds(self) -> tuple[NDArray[np.int64], Floats]:
         """Moves [N, 2] between nodes, and the tries that each takes with the best action for it."""
         t = self.table()
@@ -69,6 +72,12 @@ class Experience:
         odds = np.full(len(moves), np.inf)
         np.minimum.at(odds, move_of, tries)
         return self.keys()[np.stack([moves >> 32, moves & 0xFFFFFFFF], 1)], odds
+
+
+def stored_results(keys: Integers, results: Integers) -> Counter[Result]:
+    """From an `Experience`'s state."""
+    rows = np.hstack([keys[results[:, :-3]], results[:, -3:]]).tolist()
+    return Counter({Result(*result): times for *result, times in rows})
 
 
 class Tally:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .advice import Advice, Sheet
+from .course import Course, Stage
 from .experience import Floats
 from .waypoints import Locator, Result, Snapshot, Waypoint
 
@@ -22,13 +23,12 @@ RESET_CHANCE = 0.1  # a reset costs as much as 30 steps, so most starts reuse an
 REPORT_EVERY = 32  # outcomes
 
 
-class Course(NamedTuple):
-    """Command: the route to learn, as snapshots along each of its stages."""
+class Standing(NamedTuple):
+    """Of one stage."""
 
-    snapshots: dict[int, list[Snapshot]]
-    loot: dict[int, int]  # on entering each
-    left: dict[int, set[float]]  # points in its room that a later visit has to win
-    locator: Locator
+    weight: float = 0  # how much to practise it
+    passes: float = 0  # the share of recent attempts at it
+    stalls: float = 0
 
 
 class Plan(NamedTuple):
@@ -37,10 +37,7 @@ class Plan(NamedTuple):
     nodes: NDArray[np.int64]
     distances: NDArray[Any]
     advice: list[Sheet]
-    stages: list[int]  # in the order in which they are played
-    weights: list[float]
-    passes: list[float]  # the share of recent attempts at each
-    stalls: list[float]
+    stages: dict[int, Standing]  # in the order in which they are played
 
 
 class Findings(NamedTuple):
@@ -56,15 +53,11 @@ class Guide:
         self.locator = locator
         self.distances: dict[int, float] = {}
         self.order: dict[int, int] = {}  # each stage's place on the way
-        self.passes: dict[int, float] = {}
-        self.loot: dict[int, int] = {}
-        self.left: dict[int, set[float]] = {}
+        self.stages: dict[int, Stage] = {}  # the route's detours too
         self.watched: set[int] = set()  # nodes at which a whole cycle has been stood through
         self._report = report
         self._advice = Advice()
-        self._stalls: dict[int, float] = {}
-        self._route: dict[int, list[Snapshot]] = {}
-        self._weights: list[float] = []
+        self._standings: dict[int, Standing] = {}
         self._own: defaultdict[tuple[int, str], deque[Snapshot]] = defaultdict(
             lambda: deque(maxlen=KEPT)
         )
@@ -72,46 +65,42 @@ class Guide:
 
     def follow(self, command: Course | Plan) -> None:
         if isinstance(command, Course):
-            self._route, self.loot, self.left, self.locator = command
-            self.order, self._weights = {}, []
+            self.stages, self.locator = command
+            self._standings = {}
         else:
-            self.distances = dict(
-                zip(command.nodes.tolist(), command.distances.tolist(), strict=True)
-            )
-            self._advice = Advice(*command.advice)
-            self.order = {stage: place for place, stage in enumerate(command.stages)}
-            self._weights = command.weights
-            self.passes = dict(zip(command.stages, command.passes, strict=True))
-            self._stalls = dict(zip(command.stages, command.stalls, strict=True))
+            nodes, distances, advice, self._standings = command
+            self.distances = dict(zip(nodes.tolist(), distances.tolist(), strict=True))
+            self._advice = Advice(*advice)
+        self.order = {stage: place for place, stage in enumerate(self._standings)}
+
+    def standing(self, stage: int) -> Standing:
+        return self._standings.get(stage) or Standing()
 
     def advise(self, here: Waypoint) -> Floats | float:
         """Caution that holds the player up is never corrected, so it gives way to the reward."""
-        held_up = self._stalls.get(here.stage, 0) if here.view != here.node else 0
+        held_up = self.standing(here.stage).stalls if here.view != here.node else 0
         return self._advice.at(here) * (1 - held_up) ** 2
 
     def on_route(self, stage: int, finds: int) -> bool:
         """Two keys count the same, but the one that the route takes later would then be gone."""
-        return stage in self._route and self._route[stage][0].trail.finds == finds
-
-    def in_play(self, stage: int) -> bool:
-        return dict(zip(self.order, self._weights, strict=False)).get(stage, 0) > 0
+        return stage in self.stages and self.stages[stage].finds == finds
 
     def is_last(self, stage: int) -> bool:
         return self.order.get(stage, 0) == len(self.order) - 1 > 0
 
     def pick(self, rng: random.Random) -> tuple[Snapshot | None, bool]:
         """As `StartStates.pick`, by how much each stage needs practice."""
-        if not any(self._weights):
+        weights = [standing.weight for standing in self._standings.values()]
+        if not any(weights):
             return None, True
-        (stage,) = rng.choices(list(self.order), self._weights)
+        (stage,) = rng.choices(list(self.order), weights)
         (kind,) = rng.choices(list(SHARES), list(SHARES.values()))
         if kind == "entry" and self.order[stage] == 0 and rng.random() < RESET_CHANCE:
             return None, True
         if own := self._own.get((stage, kind)):
             return rng.choice(own), kind in ("entry", "respawn")
-        if kind == "entry":
-            return self._route[stage][0], True
-        return rng.choice(self._route[stage]), False
+        route = self.stages[stage].snapshots
+        return (route[0], True) if kind == "entry" else (rng.choice(route), False)
 
     def keep(self, stage: int, kind: Kind, snapshot: Snapshot) -> None:
         self._own[stage, kind].append(snapshot)

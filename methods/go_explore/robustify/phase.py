@@ -139,7 +139,8 @@ class SearchAndRobustify(SearchAndLearn):
         outcome = max(OUTCOMES[1:], key=c.records[stage].share)
         return (
             f"training: {c.mastered()} of {len(c.stages)} stages, {outcome} "
-            f"{c.records[stage].share(outcome):.0%} at {c.names[stage]} | {self._learning.status()}"
+            f"{c.records[stage].share(outcome):.0%} at {c.course.stages[stage].name} | "
+            + self._learning.status()
         )
 
     def tables(self) -> dict[str, str]:
@@ -147,7 +148,8 @@ class SearchAndRobustify(SearchAndLearn):
         rows = [["stage", "where", "attempts", *OUTCOMES], ["---"] * (3 + len(OUTCOMES))]
         for number, stage in enumerate(c.stages, 1):
             shares = (f"{c.records[stage].share(outcome):.0%}" for outcome in OUTCOMES)
-            rows.append([str(number), c.names[stage], str(c.records[stage].attempts), *shares])
+            name, attempts = c.course.stages[stage].name, c.records[stage].attempts
+            rows.append([str(number), name, str(attempts), *shares])
         return {"stages": "".join(f"| {' | '.join(row)} |\n" for row in rows)} if c.stages else {}
 
     def state(self) -> dict[str, Any]:

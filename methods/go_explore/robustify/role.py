@@ -8,7 +8,8 @@ from ....config import LearnerConfig
 from ..role import SearchRole
 from ..search.score_table import ScoreTable
 from ..settings import RouteSettings, SearchSettings
-from .guide import Course, Guide, Plan
+from .course import Course
+from .guide import Guide, Plan
 from .task import RouteTask
 from .waypoints import make_locator
 

@@ -32,7 +32,7 @@ class StartStates:
 
     def pick(self) -> tuple[Snapshot | None, bool]:
         """A start (None for the game's own), and whether it makes a fair test of its stage."""
-        if self._tries > 1 and self._reached and self._guide.in_play(self._reached[0]):
+        if self._tries > 1 and self._reached and self._guide.standing(self._reached[0]).weight:
             self._tries -= 1
             return self._reached[1], True
         self._tries, self._reached = RELAY_TRIES * (self._rng.random() < RELAY_CHANCE), None

@@ -22,9 +22,7 @@ POINT_PAY = 0.3  # for any step that scores
 GRAVE_PENALTY = 200  # points whose loss is charged 1, the most
 LARGEST_MOVE = 40  # steps of distance that one move can be paid for
 LONGEST_JUMP, LEAST_DISCOUNT = 10, 0.8  # steps; for the interest on its pay
-GRACE = (
-    8  # steps off the route, with a found profile: points and a new room may come in either order
-)
+GRACE = 8  # steps off the route, with a found profile: points and a room may come in either order
 
 
 class RouteTask(Task):
@@ -164,7 +162,7 @@ class RouteTask(Task):
         if waypoint and self._in_grace() and not guide.on_route(waypoint.stage, tracker.finds):
             return None
         while waypoint and self._gains and not guide.on_route(waypoint.stage, tracker.finds):
-            if self._gains[-1] in guide.left.get(self._stage, ()):
+            if self._stage in guide.stages and self._gains[-1] in guide.stages[self._stage].left:
                 break  # they would be gone when the route comes back for them
             tracker.points -= self._gains.pop()
             waypoint = guide.locator.locate(tracker)
@@ -178,7 +176,7 @@ class RouteTask(Task):
         if not self._guide.on_route(stage, self._tracker.finds):
             return True
         # Two gems pay the same, but the one that the route takes later would then be gone.
-        return scored and self._tracker.loot() != self._guide.loot[stage]
+        return scored and self._tracker.loot() != self._guide.stages[stage].loot
 
     def _arrive(self, waypoint: Waypoint) -> float:
         """Take note of a waypoint. Returns how much nearer the route's end the player has come."""
@@ -230,7 +228,7 @@ class RouteTask(Task):
             self._note_result(DEATH)
         self._starts.note_failure(self._stage, outcome, scored=bool(self._gains))
         # A high charge from the first would teach a beginner to stand still.
-        skill = self._guide.passes.get(self._stage, 0)
+        skill = self._guide.standing(self._stage).passes
         return self._config.failure_penalty * (LEAST_CHARGE + (1 - LEAST_CHARGE) * skill**2)
 
 

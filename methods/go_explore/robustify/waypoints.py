@@ -1,5 +1,6 @@
 """Where a player is along a route: a stage, and a node within it."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -70,22 +71,35 @@ class Locator(NamedTuple):
 
     pixels: PixelCells | None
     found: Profile | None = None  # in place of a profile that the actors have
+    # By stage, its room and the way out. Stages of the same crossing share situations and views.
+    crossings: Mapping[int, bytes] = {}
+
+    def stage(self, t: Tracker) -> int:
+        return digest(self._stage(t))
+
+    def _stage(self, t: Tracker) -> bytes:
+        if self.pixels:
+            return b"%d" % t.points
+        if t.bonus_steps:
+            return b"%d bonus" % t.level
+        return b"%d %d %d %d" % (t.level, t.room, t.items, t.points)
 
     def locate(self, t: Tracker) -> Waypoint | None:
         hazard = None
         if self.pixels:
-            stage, spot = b"%d" % t.points, b"%d" % self.pixels.key(t)
+            spot = b"%d" % self.pixels.key(t)
         elif t.bonus_steps:  # only time leads on from here
-            stage, spot = b"%d bonus" % t.level, b"%d" % (t.bonus_steps // 4)
+            spot = b"%d" % (t.bonus_steps // 4)
         elif t.position:
-            stage = b"%d %d %d %d" % (t.level, t.room, t.items, t.points)
             spot = b"%d %d" % (t.position[0] // 2, t.position[1] // 2)
             hazard = _hazard(t, *t.position)
         else:
             return None
-        node = digest(stage + b" at " + spot)
-        state, view = (digest(stage + part) for part in hazard) if hazard else (node, node)
-        return Waypoint(digest(stage), node, state, view)
+        name = self._stage(t)
+        stage, node = digest(name), digest(name + b" at " + spot)
+        crossing = self.crossings.get(stage, name)
+        state, view = (digest(crossing + part) for part in hazard) if hazard else (node, node)
+        return Waypoint(stage, node, state, view)
 
     def dead(self, t: Tracker) -> bool:
         return t.dying or t.game.ended()

@@ -11,14 +11,13 @@ from joyride.config import GameConfig, LearnerConfig
 from joyride.envs import make_exact_game
 from joyride.envs.profiles import Montezuma
 from joyride.methods.go_explore.robustify import start_states
+from joyride.methods.go_explore.robustify.course import survey
 from joyride.methods.go_explore.robustify.curriculum import (
-    AHEAD,
     MOST_SURCHARGE,
     MOST_WEIGHT,
     TOLL,
     Curriculum,
-    Scored,
-    _left_for_later,
+    Record,
 )
 from joyride.methods.go_explore.robustify.graph import Graph
 from joyride.methods.go_explore.robustify.guide import Findings, Guide
@@ -29,12 +28,11 @@ from joyride.methods.go_explore.robustify.waypoints import (
     Locator,
     Result,
     Snapshot,
-    Waypoint,
 )
 from joyride.methods.go_explore.settings import RouteSettings
 from joyride.methods.go_explore.trail import Tracker
 from joyride.runtime.records import checkpoints
-from searching import searched
+from searching import practising, searched
 
 RULES, LOCATOR, CONFIG = (
     GameConfig("MontezumaRevenge"),
@@ -62,7 +60,7 @@ def lesson(search):
     guide, learner = Guide(LOCATOR, findings.append), LearnerConfig(gamma=1)
     task = RouteTask(make_exact_game(RULES), search.profile, guide, CONFIG, learner, 0)
     guide.follow(curriculum.set_route(make_exact_game(RULES), search.profile, last.route.actions()))
-    guide.follow(curriculum.plan()._replace(weights=[]))
+    guide.follow(practising(curriculum, []))
     task.restart()
     return curriculum, task, guide
 
@@ -128,17 +126,44 @@ def test_points_that_the_route_missed_are_paid_and_do_not_change_the_stage(lesso
 
 def test_points_that_the_route_comes_back_for_are_off_the_route(lesson, monkeypatch):
     curriculum, task, guide = lesson
-    guide.left[curriculum.stages[0]] = {700}
+    guide.stages[curriculum.stages[0]].left.add(700)
     step = task.game.step
     monkeypatch.setattr(task.game, "step", lambda action: step(action) + 700)
     reward, over, cut = task.step(0)
     assert (reward < 0, over, cut) == (True, True, False)
 
 
+def visiting(visits):
+    """A route of one step for each (room, points won, whether in mid-air)."""
+    tracker = Tracker(make_exact_game(RULES), Montezuma())
+    for room, won, in_air in visits:
+        tracker.room, tracker.position = room, None if in_air else (80, 85)
+        tracker.points += won
+        tracker.score, tracker.steps = tracker.points, tracker.steps + 1
+        yield tracker
+
+
 def test_only_a_later_visit_to_the_same_room_leaves_points():
-    steps = [(11, 1, 0), (11, 2, 50), (5, 3, 300), (11, 4, 0), (11, None, 200), (11, 5, 0)]
-    route = [Scored((0, r), stage and Waypoint(stage, 0, 0, 0), won) for r, stage, won in steps]
-    assert _left_for_later(route) == {1: {200}, 2: {200}, 3: set(), 4: set(), 5: set()}
+    visits = [(11, 0, False), (11, 50, False), (5, 300, False), (11, 0, False), (11, 200, True)]
+    course, _ = survey(LOCATOR, visiting(visits))
+    assert [stage.left for stage in course.stages.values()] == [{200}, {200}, set(), set(), set()]
+
+
+@pytest.mark.parametrize(("rooms", "kept"), [("1113332", False), ("1112223332", True)])
+def test_a_room_that_is_entered_just_before_points_count_is_no_stage(rooms, kept):
+    visits = [(int(room), 0, False) for room in rooms] + [(2, 100, False)]
+    course, steps = survey(Locator(None, found=Montezuma()), visiting(visits))
+    assert (steps[-2].stage in course.stages) == kept
+
+
+def test_a_stage_that_the_route_crosses_in_mid_air_is_on_the_route():
+    guide = Guide(LOCATOR, None)
+    course, steps = survey(LOCATOR, visiting([(18, 0, False), (17, 0, True), (17, 300, False)]))
+    guide.follow(course)
+    landed = LOCATOR.locate(next(visiting([(17, 0, False)])))
+    assert landed.stage == steps[1].stage
+    assert guide.on_route(landed.stage, finds=0)
+    assert not guide.on_route(LOCATOR.stage(next(visiting([(19, 0, False)]))), finds=0)
 
 
 def test_a_gem_that_the_route_leaves_is_off_the_route(lesson, monkeypatch):
@@ -162,8 +187,9 @@ def test_the_same_points_from_another_thing_in_the_room_are_off_the_route(lesson
     outcomes = []
     monkeypatch.setattr(guide, "note_outcome", lambda *outcome: outcomes.append(outcome[1]))
     monkeypatch.setattr(task, "_config", RouteSettings(episode_steps=10**6, patience=10**4))
-    assert guide.loot[curriculum.stages[1]] == 0xC  # both doors, when the key has been taken
-    guide.loot[curriculum.stages[2]] ^= 0xC  # as if the route had opened the other door
+    key, door = (guide.stages[stage] for stage in curriculum.stages[1:3])
+    assert key.loot == 0xC  # both doors
+    guide.stages[curriculum.stages[2]] = door._replace(loot=door.loot ^ 0xC)  # the other one
     next(action for action in curriculum.actions if task.step(action)[1])
     assert outcomes == ["passed", "strayed"]
 
@@ -203,7 +229,7 @@ def test_only_fair_tests_are_played_at_the_play_temperature(lesson):
 
 def relaying(lesson, monkeypatch):
     curriculum, task, guide = lesson
-    guide.follow(curriculum.plan()._replace(weights=[1] * len(curriculum.stages)))
+    guide.follow(practising(curriculum, curriculum.stages))
     with monkeypatch.context() as patch:
         patch.setattr(start_states, "RELAY_CHANCE", 1)
         task.restart()
@@ -237,20 +263,29 @@ def test_a_jump_is_paid_for_with_no_discount_at_all(search):
     curriculum = Curriculum(LOCATOR)
     actions = search.archive.best.route.actions()
     guide.follow(curriculum.set_route(make_exact_game(RULES), search.profile, actions))
-    guide.follow(curriculum.plan()._replace(weights=[]))
+    guide.follow(practising(curriculum, []))
     task = RouteTask(game, search.profile, guide, CONFIG, LearnerConfig(gamma=0), 0)
     task.restart()
     assert 0 < sum(task.step(action)[0] for action in actions[:60]) < 20
 
 
-def test_stages_come_into_play_as_earlier_ones_are_mastered(lesson):
+def test_more_stages_come_into_play_at_once_as_more_are_learned():
+    curriculum, rooms = Curriculum(LOCATOR), range(60)
+    curriculum.course, steps = survey(LOCATOR, visiting((room, 0, False) for room in rooms))
+    curriculum.stages = [step.stage for step in steps]
+    curriculum.records = {stage: Record() for stage in curriculum.stages}
+    assert curriculum._within_reach() == 4
+    passed = Counter({(stage, "passed"): 2000 for stage in curriculum.stages[:30]})
+    curriculum.absorb(Findings(Counter(), passed, []))
+    assert (curriculum.mastered(), curriculum._within_reach()) == (30, 39)
+
+
+def test_a_stage_is_practised_less_once_it_is_passed(lesson):
     curriculum, _, _ = lesson
-    assert len(curriculum.stages) > AHEAD
-    assert curriculum.plan().weights[: AHEAD + 1] == [MOST_WEIGHT] * AHEAD + [0]
-    curriculum.absorb(Findings(Counter(), Counter({(curriculum.stages[0], "passed"): 200}), []))
-    weights = curriculum.plan().weights
-    assert curriculum.mastered() == 1
-    assert 0 < weights[0] < 0.1 < weights[AHEAD]
+    first, second = curriculum.stages[:2]
+    curriculum.absorb(Findings(Counter(), Counter({(first, "passed"): 200}), []))
+    stages = curriculum.plan().stages
+    assert 0 < stages[first].weight < 0.1 < stages[second].weight == MOST_WEIGHT
 
 
 def test_where_most_attempts_stall_the_way_on_is_doubted(lesson):
@@ -325,7 +360,7 @@ def test_by_a_vanishing_floor_an_enemy_is_in_the_view_and_the_clock_in_the_situa
 
 def test_where_the_route_has_ended_every_action_is_advised_and_none_is_paid(lesson):
     curriculum, task, guide = lesson
-    guide.follow(curriculum.plan()._replace(weights=[0] * (len(curriculum.stages) - 1) + [1]))
+    guide.follow(practising(curriculum, curriculum.stages[-1:]))
     task._config = RouteSettings(episode_steps=5)
     task.restart()
     assert [task.step(0) for _ in range(6)] == [(0, False, False)] * 5 + [(0, True, True)]

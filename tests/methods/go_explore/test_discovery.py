@@ -1,7 +1,6 @@
 """Working out a profile, checked against the hand-written ones and against known addresses."""
 
 import random
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ from joyride.config import GameConfig, LearnerConfig
 from joyride.envs import make_exact_game
 from joyride.envs.profiles import Montezuma
 from joyride.methods.go_explore.found_profile import FoundProfile
-from joyride.methods.go_explore.robustify.curriculum import Curriculum, _fleeting
+from joyride.methods.go_explore.robustify.curriculum import Curriculum
 from joyride.methods.go_explore.robustify.guide import Guide
 from joyride.methods.go_explore.robustify.task import RouteTask
 from joyride.methods.go_explore.robustify.waypoints import Locator
@@ -19,7 +18,7 @@ from joyride.methods.go_explore.search.cycles import with_cycles
 from joyride.methods.go_explore.search.discovery import _find_rest, discover
 from joyride.methods.go_explore.settings import RouteSettings
 from joyride.methods.go_explore.trail import Tracker
-from searching import searched
+from searching import practising, searched
 
 MONTEZUMA = GameConfig("MontezumaRevenge")
 FOUND = FoundProfile((3,), ((42, 1, 2), (43, -1, 318)), ((2, 4), (86, 255)))
@@ -89,7 +88,7 @@ def test_rooms_that_look_alike_are_told_apart():
     route = bytes([make_exact_game(rules).spec.actions.index("LEFT")]) * 250
     curriculum = Curriculum(Locator(None))
     curriculum.set_route(make_exact_game(rules), discovered(rules, route), route)
-    rooms = [curriculum.names[stage].split(",")[0] for stage in curriculum.stages]
+    rooms = [curriculum.course.stages[stage].name.split(",")[0] for stage in curriculum.stages]
     assert len(set(rooms)) == len(rooms) > 3
 
 
@@ -128,13 +127,6 @@ def test_what_moves_is_the_enemy_and_the_player_is_not():
     assert np.abs(errors).max() < 9
 
 
-@pytest.mark.parametrize(("rooms", "fleeting"), [("aaacccb", {"b"}), ("aaabbbcccb", set())])
-def test_a_room_that_is_crossed_on_the_way_out_is_not_fleeting(rooms, fleeting):
-    route = [SimpleNamespace(stage=room, points=0) for room in rooms]
-    route.append(SimpleNamespace(stage="b, with points", points=100))
-    assert _fleeting(SimpleNamespace(locate=lambda step: step), route) == fleeting
-
-
 def paying(room, x):
     """PrivateEye, with 100 points more for a car that drives rightwards over that spot."""
     game = make_exact_game(GameConfig("PrivateEye"))
@@ -156,8 +148,8 @@ def test_points_at_a_rooms_edge_may_come_on_either_side_of_it(room, x, outcome, 
     route = bytes([game.spec.actions.index("RIGHT")]) * 100
     curriculum, guide = Curriculum(locator), Guide(locator, None)
     guide.follow(curriculum.set_route(paying(1, 22), CAR, route))
-    guide.follow(curriculum.plan()._replace(weights=[]))
-    assert curriculum.names[curriculum.stages[1]].endswith("score 100")
+    guide.follow(practising(curriculum, []))
+    assert curriculum.course.stages[curriculum.stages[1]].name.endswith("score 100")
     monkeypatch.setattr(guide, "note_outcome", lambda _, outcome: outcomes.append(outcome))
     task = RouteTask(game, None, guide, RouteSettings(), LearnerConfig(), 0)
     task.restart()
