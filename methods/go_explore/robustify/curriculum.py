@@ -25,7 +25,7 @@ SPARE_LIVES = 4  # failures that a game can afford on its way through the master
 # on from where they do is lengthened, until another is shorter.
 STUCK, TOLL = 0.5, 3
 FLUKE, MOST_SURCHARGE = 10, 50  # a move that takes more tries seems longer, by up to these steps
-AHEAD, SLACK = 4, 0.15  # shares of failure that the stages in play add up to; more for each stage
+AHEAD, SLACK = 10, 0.12  # what the failing shares of the stages in play add up to; more for each
 LEAST_WEIGHT, MOST_WEIGHT = 0.03, 0.6  # so that none is forgotten, and none takes everything
 BONUS_WEIGHT = 0.5
 
@@ -52,15 +52,14 @@ class Curriculum:
     def __init__(self, locator: Locator, stored: dict[str, Any] | None = None) -> None:
         self.actions, self.score, self.worth = b"", 0.0, 0.0
         self.stages: list[int] = []  # the route's, in order, without its detours
+        self.in_play: list[int] = []  # the first of those
         self.records: dict[int, Record] = {}
         self.course, self._graph = Course({}, locator), Graph()
         self._experience = Experience()
-        self._reached: set[int] = set()  # stages that have been in play
         self._ending: int | None = None  # the stage in which the route has ended the game
         if stored:
             self._graph.add(stored["moves"].tolist())
             self.records = {stage: Record(**record) for stage, record in stored["records"].items()}
-            self._reached = set(stored["reached"])
             if "experience" in stored:  # checkpoint 2 has none
                 self._learn(stored_results(**stored["experience"]))
 
@@ -100,22 +99,25 @@ class Curriculum:
             if self.records[stage].share("stalled") > STUCK:
                 self._graph.doubt(node, TOLL)
 
-    def plan(self) -> Plan:
+    def plan(self, spent: float = 0) -> Plan:
+        """`spent` is the share of the budget."""
         self._discourage_flukes()
         nodes, distances = self._graph.towards(self._goal)
-        self._reached.update(self.stages[: self._within_reach()])
+        self.in_play = self.stages[: self._within_reach(spent)]
         advice = self._adviser.advise(self._experience, nodes, distances)
         return Plan(nodes, distances, advice, {s: self._standing(s) for s in self.stages})
 
-    def _within_reach(self) -> int:
-        """Learned stages take ever more practice, so ever more new ones are learned at once."""
-        failures = accumulate(1 - share - SLACK for share in self.passes())
-        return next((n for n, total in enumerate(failures) if total > AHEAD), len(self.stages))
+    def _within_reach(self, spent: float) -> int:
+        """Many stages are learned at once. At the end, only those that a game's lives can reach."""
+        for count, failures in enumerate(accumulate(1 - share for share in self.passes())):
+            if failures > (1 - spent / 2) * (AHEAD + SLACK * count):
+                return count
+        return len(self.stages)
 
     def _standing(self, stage: int) -> Standing:
         passes, stalls = map(self.records[stage].share, ("passed", "stalled"))
         weight = LEAST_WEIGHT + 1 - passes + BONUS_WEIGHT * self.course.stages[stage].bonus
-        in_play = stage in self._reached and stage != self._ending
+        in_play = stage in self.in_play and stage != self._ending
         return Standing(min(weight, MOST_WEIGHT) * in_play, passes, stalls)
 
     def _discourage_flukes(self) -> None:
@@ -135,14 +137,10 @@ class Curriculum:
     def caught_up(self) -> bool:
         return self.mastered() + 1 >= len(self.stages)
 
-    def in_play(self) -> list[int]:
-        return [stage for stage in self.stages if stage in self._reached]
-
     def state(self) -> dict[str, Any]:
         return {
             "actions": list(self.actions),
             "moves": self._graph.moves(),
             "experience": self._experience.state(),
             "records": {stage: vars(record) for stage, record in self.records.items()},
-            "reached": list(self._reached),
         }

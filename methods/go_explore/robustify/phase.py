@@ -18,7 +18,7 @@ from .waypoints import make_locator
 
 REPLAN_EVERY = 6000  # steps, plus a hundredth of those so far
 WORTH_CHANGING = 1.02  # times the worth of the route in hand
-TAUGHT = 2800  # steps of route, by a million steps of training
+TAUGHT = 3400  # steps of route, by a million steps of training
 OVERLONG = 1.25  # times those, for a route to be taught: its end is only reached if there is time
 LEAST_SEARCH = 1 / 3  # of the search's share of the budget
 TRAINING_SHARE = 0.45  # of the speed of a search, which is about the bare emulator's
@@ -105,14 +105,14 @@ class SearchAndRobustify(SearchAndLearn):
 
     def _replan(self) -> None:
         self._planned = self._learning.steps
-        self._tell(self._curriculum.plan())
+        self._tell(self._curriculum.plan(self._run.budget.spent()))
 
     def measure(self, seconds: float) -> dict[str, float]:
         curves = super().measure(seconds)
         self._timed[0] += (self.steps - self._measured) * (1 if self._training else TRAINING_SHARE)
         self._timed[1] += seconds
         self._measured = self.steps
-        if stages := self._curriculum.in_play():
+        if stages := self._curriculum.in_play:
             records = [self._curriculum.records[stage] for stage in stages]
             curves |= {
                 f"route/{o}": sum(r.share(o) for r in records) / len(records) for o in OUTCOMES

@@ -269,15 +269,16 @@ def test_a_jump_is_paid_for_with_no_discount_at_all(search):
     assert 0 < sum(task.step(action)[0] for action in actions[:60]) < 20
 
 
-def test_more_stages_come_into_play_at_once_as_more_are_learned():
+def test_more_stages_are_new_at_once_as_more_are_learned_and_fewer_at_the_end():
     curriculum, rooms = Curriculum(LOCATOR), range(60)
     curriculum.course, steps = survey(LOCATOR, visiting((room, 0, False) for room in rooms))
     curriculum.stages = [step.stage for step in steps]
     curriculum.records = {stage: Record() for stage in curriculum.stages}
-    assert curriculum._within_reach() == 4
+    assert curriculum._within_reach(0) == 11
     passed = Counter({(stage, "passed"): 2000 for stage in curriculum.stages[:30]})
     curriculum.absorb(Findings(Counter(), passed, []))
-    assert (curriculum.mastered(), curriculum._within_reach()) == (30, 39)
+    assert curriculum.mastered() == 30
+    assert [curriculum._within_reach(spent) for spent in (0, 1)] == [45, 37]
 
 
 def test_a_stage_is_practised_less_once_it_is_passed(lesson):
