@@ -43,12 +43,10 @@ class Job(NamedTuple):
             file.seek(max(0, self.log.stat().st_size - TAIL))
             return file.read().decode(errors="replace").strip().rpartition("\n")[2]
 
-    def ended(self, stop: bool) -> bool:
-        """Closing its input asks it to `stop`."""
-        ended = self.process.poll() is not None
-        if (ended or stop) and self.process.stdin:
-            self.process.stdin.close()
-        return ended
+    def hang_up(self) -> None:
+        """Close its input, which asks it to stop if it is still running."""
+        assert self.process.stdin
+        self.process.stdin.close()
 
 
 def run_all(tasks: Tasks, folder: Path, cores: int | None) -> None:
@@ -62,7 +60,10 @@ def run_all(tasks: Tasks, folder: Path, cores: int | None) -> None:
             while free and waiting and not stop.is_set():
                 jobs.append(_start(waiting.popleft(), free.pop(), folder))
             time.sleep(0.05)
-            for job in [job for job in jobs if job.ended(stop.is_set())]:
+            for job in jobs if stop.is_set() else ():
+                job.hang_up()
+            for job in [job for job in jobs if job.process.poll() is not None]:
+                job.hang_up()
                 jobs.remove(job)
                 free.append(job.share)
                 name = tasks.names[job.index_]

@@ -53,8 +53,11 @@ class SearchAndLearn(Searching):
         self._learning.tick()
 
     def _choose_phase(self, spent: float) -> None:
-        if not self._training and spent >= self._search_until:
+        if not self._training and self._has_searched(spent):
             self._end_search(spent)
+
+    def _has_searched(self, spent: float) -> bool:
+        return spent >= self._search_until
 
     def _train(self, training: bool) -> None:
         if training != self._training:

@@ -18,11 +18,10 @@ from .waypoints import make_locator
 
 REPLAN_EVERY = 6000  # steps, plus a hundredth of those so far
 WORTH_CHANGING = 1.02  # times the worth of the route in hand
-TAUGHT = 3400  # steps of route, by a million steps of training
-OVERLONG = 1.25  # times those, for a route to be taught: its end is only reached if there is time
+TAUGHT = 4400  # most steps of route that a million steps of training can teach
 LEAST_SEARCH = 1 / 3  # of the search's share of the budget
 TRAINING_SHARE = 0.45  # of the speed of a search, which is about the bare emulator's
-GROWTH = 1.5  # times the route in hand that the budget must still teach, for a search to go on
+GROWTH = 2  # times the route in hand that the budget must still teach, for a search to go on
 LATEST_SEARCH = 0.6  # share of the budget after which a new route could no longer be learned
 
 
@@ -48,15 +47,17 @@ class SearchAndRobustify(SearchAndLearn):
         super().tick()
 
     def _choose_phase(self, spent: float) -> None:
-        share = self._settings.search_share
-        if not self._training:
-            enough = spent >= LEAST_SEARCH * share and self._has_enough()
-            if enough or spent >= self._search_until:
-                self._end_search(spent)
-        elif self._search_until + share / 2 < spent < LATEST_SEARCH and self._wants_more():
+        more = self._settings.search_share / 2
+        in_time = self._search_until + more < spent < LATEST_SEARCH
+        if self._training and in_time and self._wants_more():
             self._run.say("The policy has caught up with the route. Searching on.")
-            self._search_until = spent + share / 2
+            self._search_until = spent + more
             self._train(False)
+        super()._choose_phase(spent)
+
+    def _has_searched(self, spent: float) -> bool:
+        early = spent >= LEAST_SEARCH * self._settings.search_share and self._has_enough()
+        return early or super()._has_searched(spent)
 
     def _has_enough(self) -> bool:
         """Whether the best route ends the game, or is as long as the budget can still teach."""
@@ -73,7 +74,7 @@ class SearchAndRobustify(SearchAndLearn):
         search, c = self.search, self._curriculum
         if search.archive.best.trail.score <= 0:
             return  # there is nothing to teach yet
-        learnable = OVERLONG * self._learnable()
+        learnable = self._learnable()
         if (cell := search.worthiest(learnable)).trail.worth <= 0:
             return
         better = cell.trail.worth > WORTH_CHANGING * c.worth and cell.trail.steps <= learnable
@@ -87,7 +88,7 @@ class SearchAndRobustify(SearchAndLearn):
         self._train(True)
 
     def _learnable(self) -> float:
-        """The steps of route that the rest of the budget can be expected to teach.
+        """The steps of route that the rest of the budget may teach.
 
         Twice the route takes four times the training: each stage must also be passed more surely.
         """

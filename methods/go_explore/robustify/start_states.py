@@ -27,16 +27,19 @@ class StartStates:
         self._waits: list[tuple[Snapshot, list[int]]] = []  # for the scout, after the episode
         self._fallbacks: deque[Snapshot] = deque(maxlen=FALLBACKS)
         self._moves: list[int] = []  # the actions that have led to another node
-        self._tries = 0  # that are left to a relay
+        self._in_relay = False
+        self._tries = 0  # of a relay, at its present stage
         self._reached: tuple[int, Snapshot] | None = None  # the latest entry or respawn
 
     def pick(self) -> tuple[Snapshot | None, bool]:
         """A start (None for the game's own), and whether it makes a fair test of its stage."""
-        if self._tries > 1 and self._reached and self._guide.standing(self._reached[0]).weight:
-            self._tries -= 1
+        going = self._in_relay and self._tries < RELAY_TRIES
+        if going and self._reached and self._guide.standing(self._reached[0]).weight:
+            self._tries += 1
             return self._reached[1], True
-        self._tries, self._reached = RELAY_TRIES * (self._rng.random() < RELAY_CHANCE), None
-        return (None, True) if self._tries else self._guide.pick(self._rng)
+        self._in_relay = self._rng.random() < RELAY_CHANCE
+        self._tries, self._reached = 1, None
+        return (None, True) if self._in_relay else self._guide.pick(self._rng)
 
     def _keep(self, stage: int, kind: Kind) -> None:
         self._reached = stage, Snapshot.of(self._tracker)
@@ -61,12 +64,12 @@ class StartStates:
 
     def note_entry(self, stage: int) -> None:
         self._keep(stage, "entry")
-        self._tries = self._tries and RELAY_TRIES
+        self._tries = 1
         self._fallbacks.clear()
 
     def note_failure(self, stage: int, outcome: Outcome, scored: bool) -> None:
         """Points that were `scored` in a fatal jump have not been checked against the route's."""
-        chance = RELAY_RESPAWN if self._tries else RESPAWN_CHANCE
+        chance = RELAY_RESPAWN if self._in_relay else RESPAWN_CHANCE
         if outcome == "died" and not scored and self._rng.random() < chance:
             here = self._scout.respawn()  # whole games have to carry on from there
             if here and here.stage in self._guide.order:

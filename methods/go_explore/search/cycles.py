@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ....envs.game import Game
 from ..found_profile import FoundProfile
+from .discovery import hold
 
 LEAST_PIXELS = 40  # of one gray that come and go. A sprite's animation changes fewer
 MOST_SWITCHES, AGREEMENT = 8, 0.9  # in a cycle; the share of its steps on which two cycles agree
@@ -21,12 +22,10 @@ Cycle = NDArray[np.bool_]  # for each step of the clock, whether the thing is th
 
 def with_cycles(profile: FoundProfile, game: Game, states: Sequence[bytes]) -> FoundProfile:
     """The profile with its clock, and a beat for each of these states' rooms that follows it."""
-    clock, rooms = (
-        profile.counter if profile.beats else _find_clock(game, states),
-        defaultdict(list),
-    )
+    clock = profile.counter if profile.beats else _find_clock(game, states)
     if clock is None:
         return profile
+    rooms = defaultdict(list)
     for state in states:
         game.restore(state)
         rooms[profile.room(game.ram())].append(state)
@@ -75,11 +74,10 @@ def _watch(
 
 def _kills(game: Game, state: bytes, profile: FoundProfile) -> bool:
     """Whether holding some action is fatal. Where none is, what comes and goes is only scenery."""
+    game.restore(state)
+    lives = game.lives()
     for action in profile.actions or game.spec.actions:
-        game.restore(state)
-        lives = game.lives()
-        for _ in range(DARE_STEPS):
-            game.advance(game.spec.actions.index(action))
+        hold(game, state, action, DARE_STEPS)
         if game.lives() < lives or game.ended():
             return True
     return False

@@ -24,7 +24,7 @@ SPRITE = 8  # pixels: a larger error is of something else than the player
 class Outcome(NamedTuple):
     """Of holding one action."""
 
-    rams: Bytes  # [HOLD, addresses], after each step
+    rams: Bytes  # [steps, addresses], after each
     screen: Pixels
 
 
@@ -36,7 +36,7 @@ def discover(
     wandered = [_wander(game, state, rng) for state in states]
     simplest = sorted(game.spec.actions, key=_buttons)
     plain = [name for name in simplest if _buttons(name) <= 1]
-    tried = [[_hold(game, state, name) for name in plain] for state in wandered]
+    tried = [[hold(game, state, name) for name in plain] for state in wandered]
     axes = _find_axes(tried)
     if not (steered := [address for address, slope, _ in axes if slope]):
         return None
@@ -90,10 +90,10 @@ def _rams(game: Game, states: Sequence[bytes]) -> Bytes:
     return np.array(rams)
 
 
-def _hold(game: Game, state: bytes, action: str) -> Outcome:
+def hold(game: Game, state: bytes, action: str, steps: int = HOLD) -> Outcome:
     game.restore(state)
     rams = []
-    for _ in range(HOLD):
+    for _ in range(steps):
         game.advance(game.spec.actions.index(action))
         rams.append(np.array(game.ram()))
     return Outcome(np.array(rams), game.gray_screen().copy())
@@ -144,7 +144,7 @@ def _enough_actions(game: Game, states: list[bytes], names: list[str]) -> tuple[
     """Those that often lead to a screen to which no earlier one does."""
     kept: dict[str, list[bytes]] = {}
     for name in names:
-        screens = [_hold(game, state, name).screen.tobytes() for state in states]
+        screens = [hold(game, state, name).screen.tobytes() for state in states]
         news = [new not in old for new, *old in zip(screens, *kept.values(), strict=True)]
         if np.mean(news) > RARE:
             kept[name] = screens

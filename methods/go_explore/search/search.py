@@ -213,11 +213,15 @@ class Search:
         return self.best
 
     def worthiest(self, steps: float) -> Cell:
-        """The cell whose route a policy would gain most from: within `steps`, if any gains."""
+        """The cell whose route a policy would gain most from: within `steps`, if any gains.
 
-        def gain(cell: Cell) -> tuple[bool, float, int]:
-            trail = cell.trail
-            return trail.steps <= steps and trail.worth > 0, trail.worth, -trail.steps
+        A later level comes first, since a route that takes all of a level's points may be stuck.
+        """
+
+        def gain(cell: Cell) -> tuple[bool, int, float, int]:
+            trail, level = cell.trail, cell.place.level if cell.place else 0
+            fits = trail.steps <= steps and trail.worth > 0
+            return fits, level, trail.worth, -trail.steps
 
         return max(self.archive.cells.values(), key=gain)
 

@@ -75,6 +75,10 @@ class Ranks:
         return 1 + len(self._tiers) - bisect.bisect(self._tiers, progress)
 
 
+def _room_of(cell: Cell) -> tuple[int, int] | None:
+    return cell.place and (cell.place.level, cell.place.room)
+
+
 class RamFrontier(Selection):
     """Favours cells that are little known, far along in the game, and in little-tried places."""
 
@@ -82,17 +86,17 @@ class RamFrontier(Selection):
         super().__init__(config, rng, novelty)
         self._ranks = Ranks()
         self._effort: Counter[int] = Counter()  # rollouts from each area
-        self._steps: Counter[tuple[int, ...] | None] = Counter()  # from each (level, room)
+        self._steps: Counter[tuple[int, ...] | None] = Counter()  # from each room
         # For each square of each room, what players who stood there had found and carried.
         self._visitors: dict[tuple[int, ...], set[tuple[int, int]]] = {}
 
     def weight(self, cell: Cell) -> float:
         tried = self._ranks.of(cell.progress) ** 3 * (1 + self._effort[cell.area])
-        tired = (1 + self._steps[cell.place and cell.place[:2]] / ROOM_STEPS) ** 2
+        tired = (1 + self._steps[_room_of(cell)] / ROOM_STEPS) ** 2
         return (EDGE_BONUS if self._at_edge(cell) else 1) * self._freshness(cell) / (tried * tired)
 
     def note(self, start: Cell, rollout: Rollout) -> None:
-        self._steps[start.place and start.place[:2]] += len(rollout.actions)
+        self._steps[_room_of(start)] += len(rollout.actions)
 
     def _at_edge(self, cell: Cell) -> bool:
         """Whether a square just beside the cell has been reached, but only with other items."""
