@@ -16,8 +16,9 @@ train: .venv/requirements.done
 play: .venv/requirements.done
 	"$(BIN)/python" play.py --checkpoint latest --render
 
+# Each worker takes a stretch of tests, so that few slow fixtures are made twice.
 test: .venv/requirements-dev.done
-	"$(BIN)/python" -m pytest -q -n 2
+	"$(BIN)/python" -m pytest -q -n 2 --dist worksteal
 
 # mypy and import-linter need the package as it is installed, under one name.
 lint: .venv/requirements-dev.done | .uv/bin/uv

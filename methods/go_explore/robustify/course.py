@@ -78,8 +78,6 @@ def _fleeting(route: list[Step]) -> set[int]:
     """
     stays = [list(steps) for _, steps in groupby(route, lambda step: step.stage)]
     brief = {
-        stay[0].stage
-        for stay, after in pairwise(stays[1:])
-        if not stay[0].won and after[0].won
+        stay[0].stage for stay, after in pairwise(stays[1:]) if not stay[0].won and after[0].won
     }
     return brief - {stay[0].stage for stay in stays if len(stay) > LATE_SCORE}

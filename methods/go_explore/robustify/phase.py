@@ -43,7 +43,7 @@ class SearchAndRobustify(SearchAndLearn):
 
     def tick(self) -> None:
         if self._learning.steps - self._planned > REPLAN_EVERY + self._planned // 100:
-            self._replan()
+            self._replan(self._run.budget.spent())
         super().tick()
 
     def _choose_phase(self, spent: float) -> None:
@@ -104,9 +104,9 @@ class SearchAndRobustify(SearchAndLearn):
         self._tell(self._curriculum.set_route(game, self.search.profile, actions))
         self._replan()
 
-    def _replan(self) -> None:
+    def _replan(self, spent: float = 0) -> None:
         self._planned = self._learning.steps
-        self._tell(self._curriculum.plan(self._run.budget.spent()))
+        self._tell(self._curriculum.plan(spent))
 
     def measure(self, seconds: float) -> dict[str, float]:
         curves = super().measure(seconds)

@@ -19,6 +19,7 @@ from joyride.methods.go_explore.robustify.curriculum import (
     Curriculum,
     Record,
 )
+from joyride.methods.go_explore.robustify.experience import stored_results
 from joyride.methods.go_explore.robustify.graph import Graph
 from joyride.methods.go_explore.robustify.guide import Findings, Guide
 from joyride.methods.go_explore.robustify.scout import Scout
@@ -29,6 +30,7 @@ from joyride.methods.go_explore.robustify.waypoints import (
     Result,
     Snapshot,
 )
+from joyride.methods.go_explore.search.phase import to_arrays, to_tensors
 from joyride.methods.go_explore.settings import RouteSettings
 from joyride.methods.go_explore.trail import Tracker
 from joyride.runtime.records import checkpoints
@@ -166,6 +168,32 @@ def test_a_stage_that_the_route_crosses_in_mid_air_is_on_the_route():
     assert not guide.on_route(LOCATOR.stage(next(visiting([(19, 0, False)]))), finds=0)
 
 
+def test_stages_that_cross_a_room_the_same_way_share_its_situations():
+    twice = [(12, 0, False), (11, 0, False), (13, 100, False), (12, 0, False), (11, 0, False)]
+    course, _ = survey(LOCATOR, visiting(twice))
+    back, _ = survey(LOCATOR, visiting([(12, 0, False), (13, 0, False)]))
+    tracker = placed(12, 77)
+    tracker.position = (80, 85)
+    first, rightwards = course.locator.locate(tracker), back.locator.locate(tracker)
+    tracker.points = 100
+    second = course.locator.locate(tracker)
+    assert first.node != second.node
+    assert (first.state, first.view) == (second.state, second.view)
+    assert first.view != rightwards.view
+
+
+def test_advice_outlasts_a_checkpoint(lesson):
+    curriculum, task, guide = lesson
+    here = next(walk(task, curriculum.actions))
+    fall = Result(*here[1:], FAILED, FAILED, FAILED, action=RIGHT, steps=3)
+    curriculum.absorb(Findings(Counter({fall: 1000}), Counter(), []))
+    resumed = Curriculum(LOCATOR, to_arrays(to_tensors(curriculum.state())))
+    assert stored_results(**resumed.state()["experience"])[fall] == 1000
+    guide.follow(resumed.set_route(make_exact_game(RULES), Montezuma(), curriculum.actions))
+    guide.follow(resumed.plan())
+    assert 0 < guide.advise(here).sum() < 0.2  # it has faded, after so many visits
+
+
 def test_a_gem_that_the_route_leaves_is_off_the_route(lesson, monkeypatch):
     _, task, _ = lesson
     step = task.game.step
@@ -215,6 +243,13 @@ def test_the_route_that_is_taught_fits_the_budget_if_any_that_scores_does(search
     assert 0 < shorter.worth <= longest.worth
     assert shorter.steps < longest.steps
     assert search.worthiest(1).trail == longest
+
+
+def test_a_route_to_a_later_level_is_taught_before_a_richer_one(search, monkeypatch):
+    richest = search.worthiest(10**6)
+    poorer = search.worthiest(richest.trail.steps - 1)
+    monkeypatch.setattr(poorer, "place", poorer.place._replace(level=1))
+    assert search.worthiest(10**6) is poorer is not richest
 
 
 def test_only_fair_tests_are_played_at_the_play_temperature(lesson):
@@ -369,13 +404,20 @@ def test_where_the_route_has_ended_every_action_is_advised_and_none_is_paid(less
     assert task.extras["advice"].max() < 0.2
 
 
+@pytest.fixture
+def brief_search(monkeypatch):
+    """Discovery takes seconds, and has no part in how the budget is split."""
+    monkeypatch.setattr("joyride.methods.go_explore.search.search.JOB_SIZE", 4)
+    monkeypatch.setattr("joyride.methods.go_explore.search.search.discover", lambda *_: None)
+
+
+@pytest.mark.usefixtures("brief_search")
 @pytest.mark.parametrize(("taught", "searches_on"), [(10**6, True), (40, False)])
 def test_a_policy_that_catches_up_sends_the_search_on_if_there_is_time_for_a_new_route(
     tmp_path, monkeypatch, capsys, taught, searches_on
 ):
     monkeypatch.setattr("joyride.methods.go_explore.robustify.phase.TAUGHT", taught)
     monkeypatch.setattr(Curriculum, "caught_up", lambda _: True)
-    monkeypatch.setattr("joyride.methods.go_explore.search.search.JOB_SIZE", 4)
     options = TINY | {"single_process": True, "search_share": 0.05, "rollout": 10}
     joyride.train(game="Asterix", teaching="route", steps="3k", run_dir=tmp_path, **options)
     before, _, after = capsys.readouterr().out.partition("Searching on.")
@@ -383,17 +425,18 @@ def test_a_policy_that_catches_up_sends_the_search_on_if_there_is_time_for_a_new
     assert ("Training on a route" in after) == searches_on
 
 
+@pytest.mark.usefixtures("brief_search")
 @pytest.mark.parametrize(("taught", "least", "most"), [(40, 500, 1000), (10**7, 1500, 2000)])
 def test_the_search_ends_early_with_a_route_that_fills_the_budget(
     tmp_path, monkeypatch, taught, least, most
 ):
     monkeypatch.setattr("joyride.methods.go_explore.robustify.phase.TAUGHT", taught)
-    monkeypatch.setattr("joyride.methods.go_explore.search.search.JOB_SIZE", 4)
     options = TINY | {"single_process": True, "search_share": 0.75, "rollout": 10}
     joyride.train(game="Alien", teaching="route", steps="2k", run_dir=tmp_path, **options)
     assert least <= summary(tmp_path)["search"]["frames"] / 4 < most
 
 
+@pytest.mark.usefixtures("brief_search")
 @pytest.mark.parametrize(("pace", "routes"), [(10**6, 2), (20, 1)])
 def test_a_resumed_run_changes_route_only_if_there_is_time(tmp_path, monkeypatch, pace, routes):
     options = TINY | {"single_process": True, "run_dir": tmp_path}
@@ -417,12 +460,13 @@ def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):
     )
     for steps in ("7k", "9k"):
         before = checkpoints.load(checkpoints.find(run))[1]
-        result = call("train.py", tmp_path, resume=True, steps=steps, search_share=0.1)
-        assert result.returncode == 0, result.stderr
+        joyride.train(run_dir=run, resume=True, steps=steps, search_share=0.1)
         after = checkpoints.load(checkpoints.find(run))[1]
         assert after["learner"]["steps"] > before["learner"]["steps"]
     assert after["curriculum"]["actions"] == before["curriculum"]["actions"] != []
     assert len(after["curriculum"]["moves"]) >= len(before["curriculum"]["moves"])
+    tried = [each["curriculum"]["experience"]["results"][:, -1].sum() for each in (before, after)]
+    assert tried[0] < tried[1]
     assert {value for _, value in curve(run, "route/training")} >= {1}
     assert "| 1 | room 0, score 0 |" in (run / "stages.md").read_text()
     assert (
