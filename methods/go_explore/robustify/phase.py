@@ -18,10 +18,11 @@ from .waypoints import make_locator
 
 REPLAN_EVERY = 6000  # steps, plus a hundredth of those so far
 WORTH_CHANGING = 1.02  # times the worth of the route in hand
-TAUGHT = 4400  # most steps of route that a million steps of training can teach
+TAUGHT = 3400  # steps of route, by a million steps of training
+OVERLONG = 1.25  # times those, for a route to be taught: its end is only reached if there is time
 LEAST_SEARCH = 1 / 3  # of the search's share of the budget
 TRAINING_SHARE = 0.45  # of the speed of a search, which is about the bare emulator's
-GROWTH = 2  # times the route in hand that the budget must still teach, for a search to go on
+GROWTH = 1.5  # times the route in hand that the budget must still teach, for a search to go on
 LATEST_SEARCH = 0.6  # share of the budget after which a new route could no longer be learned
 
 
@@ -74,7 +75,7 @@ class SearchAndRobustify(SearchAndLearn):
         search, c = self.search, self._curriculum
         if search.archive.best.trail.score <= 0:
             return  # there is nothing to teach yet
-        learnable = self._learnable()
+        learnable = OVERLONG * self._learnable()
         if (cell := search.worthiest(learnable)).trail.worth <= 0:
             return
         better = cell.trail.worth > WORTH_CHANGING * c.worth and cell.trail.steps <= learnable
@@ -88,7 +89,7 @@ class SearchAndRobustify(SearchAndLearn):
         self._train(True)
 
     def _learnable(self) -> float:
-        """The steps of route that the rest of the budget may teach.
+        """The steps of route that the rest of the budget can be expected to teach.
 
         Twice the route takes four times the training: each stage must also be passed more surely.
         """
