@@ -18,7 +18,9 @@ UNTRIED = 5  # the cost of an action that has been tried in a view, but not at t
 DANGER = 8  # a view matters if some action costs this much more than another
 MOST_REGRET = 0.8  # of an action worth advising where it is safe
 FADE = 200  # visits to a node after which its advice has half the weight, and rewards rule
-TRUST = 12  # visits to a view after which its advice has half the weight
+# Advice by view outweighs the reward in the end, since the reward's horizon is too short to blame
+# the step onto a floor that vanishes later.
+TRUST, MOST_TRUST = 48, 4  # visits to a view that give its advice a weight of 1; the most it gets
 SHARP = 0.3  # in place of `SOFT` where nothing moves
 
 
@@ -84,7 +86,8 @@ class Adviser:
     def _by_view(self, t: Table, regrets: Floats, remaining: Floats) -> Sheet:
         views = Tally(t.view, t.action, t.times)
         costs = self._values.costs(t, views, regrets, remaining)
-        shares = self._shares(views, costs / SOFT, views.visits / (views.visits + TRUST))
+        trust = np.sqrt(views.visits / TRUST).clip(max=MOST_TRUST)
+        shares = self._shares(views, costs / SOFT, trust)
         moving = np.isin(views.places, t.view[t.view != t.node])
         matter = moving & (-views.least(-costs) - views.least(costs) > DANGER)
         return Sheet(views.places[matter], shares[matter])

@@ -52,12 +52,7 @@ def survey(locator: Locator, route: Iterable[Tracker]) -> tuple[Course, list[Ste
         stages[key].left.update(amounts)
     for key in _fleeting(steps) if locator.found else ():
         del stages[key]
-    crossings = {
-        step.stage: b"from %d to %d for %d" % (step.room[1], after.room[1], after.won)
-        for step, after in pairwise(steps)
-        if after.stage != step.stage
-    }
-    return Course(stages, locator._replace(crossings=crossings)), steps
+    return Course(stages, locator), steps
 
 
 def _left_for_later(route: list[Step]) -> dict[int, set[float]]:

@@ -1,6 +1,5 @@
 """Where a player is along a route: a stage, and a node within it."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -71,8 +70,6 @@ class Locator(NamedTuple):
 
     pixels: PixelCells | None
     found: Profile | None = None  # in place of a profile that the actors have
-    # By stage, its room and the way out. Stages of the same crossing share situations and views.
-    crossings: Mapping[int, bytes] = {}
 
     def stage(self, t: Tracker) -> int:
         return digest(self._stage(t))
@@ -95,11 +92,10 @@ class Locator(NamedTuple):
             hazard = _hazard(t, *t.position)
         else:
             return None
-        name = self._stage(t)
-        stage, node = digest(name), digest(name + b" at " + spot)
-        crossing = self.crossings.get(stage, name)
-        state, view = (digest(crossing + part) for part in hazard) if hazard else (node, node)
-        return Waypoint(stage, node, state, view)
+        stage = self._stage(t)
+        node = digest(stage + b" at " + spot)
+        state, view = (digest(stage + part) for part in hazard) if hazard else (node, node)
+        return Waypoint(digest(stage), node, state, view)
 
     def dead(self, t: Tracker) -> bool:
         return t.dying or t.game.ended()

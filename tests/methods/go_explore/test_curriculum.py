@@ -168,20 +168,6 @@ def test_a_stage_that_the_route_crosses_in_mid_air_is_on_the_route():
     assert not guide.on_route(LOCATOR.stage(next(visiting([(19, 0, False)]))), finds=0)
 
 
-def test_stages_that_cross_a_room_the_same_way_share_its_situations():
-    twice = [(12, 0, False), (11, 0, False), (13, 100, False), (12, 0, False), (11, 0, False)]
-    course, _ = survey(LOCATOR, visiting(twice))
-    back, _ = survey(LOCATOR, visiting([(12, 0, False), (13, 0, False)]))
-    tracker = placed(12, 77)
-    tracker.position = (80, 85)
-    first, rightwards = course.locator.locate(tracker), back.locator.locate(tracker)
-    tracker.points = 100
-    second = course.locator.locate(tracker)
-    assert first.node != second.node
-    assert (first.state, first.view) == (second.state, second.view)
-    assert first.view != rightwards.view
-
-
 def test_advice_outlasts_a_checkpoint(lesson):
     curriculum, task, guide = lesson
     here = next(walk(task, curriculum.actions))
