@@ -18,9 +18,10 @@ UNTRIED = 5  # the cost of an action that has been tried in a view, but not at t
 DANGER = 8  # a view matters if some action costs this much more than another
 MOST_REGRET = 0.8  # of an action worth advising where it is safe
 FADE = 200  # visits to a node after which its advice has half the weight, and rewards rule
-# Advice by view outweighs the reward in the end, since the reward's horizon is too short to blame
-# the step onto a floor that vanishes later.
-TRUST, MOST_TRUST = 48, 4  # visits to a view that give its advice a weight of 1; the most it gets
+TRUST = 12  # visits to a view after which its advice has half the weight
+# The reward's horizon is too short to blame the step onto a floor that vanishes later. So where the
+# clock is hidden, advice goes on gaining weight from this many visits, up to this many times.
+PROVEN, MOST_TRUST = 48, 4
 SHARP = 0.3  # in place of `SOFT` where nothing moves
 
 
@@ -86,7 +87,9 @@ class Adviser:
     def _by_view(self, t: Table, regrets: Floats, remaining: Floats) -> Sheet:
         views = Tally(t.view, t.action, t.times)
         costs = self._values.costs(t, views, regrets, remaining)
-        trust = np.sqrt(views.visits / TRUST).clip(max=MOST_TRUST)
+        trust = views.visits / (views.visits + TRUST)
+        blind = t.hides_clock()[views.places]
+        trust[blind] *= np.sqrt(views.visits[blind] / PROVEN).clip(1, MOST_TRUST)
         shares = self._shares(views, costs / SOFT, trust)
         moving = np.isin(views.places, t.view[t.view != t.node])
         matter = moving & (-views.least(-costs) - views.least(costs) > DANGER)

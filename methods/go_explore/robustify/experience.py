@@ -30,6 +30,10 @@ class Table(NamedTuple):
     def only(self, rows: NDArray[np.bool_]) -> "Table":
         return Table._make(column[rows] for column in self)
 
+    def hides_clock(self) -> NDArray[np.bool_]:
+        """By a view's number. One of an enemy alone stands for two situations at most."""
+        return np.bincount(np.unique(self.view << 32 | self.state) >> 32) > 2
+
 
 class Experience:
     def __init__(self) -> None:

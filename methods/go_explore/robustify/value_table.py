@@ -42,8 +42,7 @@ class ValueTable:
         onward = views.transitions(ends, discounts, len(remaining))
         danger, waste = views.means(dangers), views.means(regrets)
         # To a model of views, going back and coming again seems to draw a new time by the clock.
-        hidden = np.bincount(np.unique(t.view << 32 | t.state) >> 32)  # situations in each view
-        danger += BLIND * views.means(back & (hidden[t.view] > 2))
+        danger += BLIND * views.means(back & t.hides_clock()[t.view])
         values = self._values = _grown(self._values, len(remaining), UNSEEN) * (remaining != 0)
         for _ in range(SWEEPS):
             costs = waste + danger + onward @ values

@@ -53,6 +53,8 @@ def test_it_steps_onto_a_long_floor_only_when_that_has_just_appeared():
     ]
     advice = advice_from(results, {x: far - x for x in range(1, far + 1)})
     assert [advice.at(at(edge, clock)).argmax() for clock in (0, 5, 25)] == [WALK, WAIT, WAIT]
+    shown, hidden = (advice.at(at(edge, clock)).sum() for clock in (0, 5))
+    assert shown < 1 < 2 < hidden  # which outweighs the reward for setting off too late
 
 
 @pytest.mark.parametrize(("deaths", "best"), [(250, WAIT), (10, WALK)])
