@@ -436,7 +436,8 @@ def test_a_resumed_run_changes_route_only_if_there_is_time(tmp_path, monkeypatch
     assert len(taught) == routes
 
 
-def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):
+def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path, monkeypatch):
+    monkeypatch.setattr("joyride.methods.go_explore.search.search.JOB_SIZE", 4)
     run, options = (
         tmp_path / "runs" / "a",
         TINY | {"log_every": 0.2, "max_frames": 1200, "actors": 1},
@@ -444,7 +445,8 @@ def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):
     joyride.train(
         game="Alien", teaching="route", steps=100, search_share=0.9, run_dir=run, **options
     )
-    for steps in ("7k", "9k"):
+    for _ in range(2):
+        steps = summary(run)["steps"] + 800
         before = checkpoints.load(checkpoints.find(run))[1]
         joyride.train(run_dir=run, resume=True, steps=steps, search_share=0.1)
         after = checkpoints.load(checkpoints.find(run))[1]
