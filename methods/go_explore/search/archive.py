@@ -28,7 +28,7 @@ class Archive:
         self._furthest = -math.inf
         for cell in cells:
             if not self.cells:
-                self.root = self.best = self.newest = cell
+                self.root = self.best = self.newest = self._taken_best = cell
             self._keep(cell)
 
     def choose(self) -> Cell:
@@ -54,7 +54,7 @@ class Archive:
             route, taken = Route(route, rollout.actions[taken:steps]), steps
             if self._improve(known, visit, route):
                 found = True
-                if self.newest.progress == self._furthest or self.newest is self.best:
+                if self.newest.progress == self._furthest:
                     self._leading.append(self.newest)
         added = len(self.cells) - before
         self._judge(start, rollout, found)
@@ -69,9 +69,10 @@ class Archive:
             cell.place = None
 
     def take_leading(self) -> list[Cell]:
-        """The latest new cells that were furthest along or best, since the last call."""
-        leading = list(self._leading)
+        """The latest new cells that were furthest along since the last call, and a new best."""
+        leading = [*self._leading, *[self.best] * (self.best is not self._taken_best)]
         self._leading.clear()
+        self._taken_best = self.best
         return leading
 
     def adopt(self, visit: Visit, route: Route) -> None:

@@ -6,10 +6,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from joyride.methods.go_explore.cells import NOVEL
+from joyride.methods.go_explore.cells import END, NOVEL
 from joyride.methods.go_explore.novelty import NoveltyTable
 from joyride.methods.go_explore.routes import Route
-from joyride.methods.go_explore.search.archive import DOOMED_AFTER, Archive
+from joyride.methods.go_explore.search.archive import DOOMED_AFTER, LEADING, Archive
 from joyride.methods.go_explore.search.cell import Cell
 from joyride.methods.go_explore.search.rollouts import Rollout, Visit
 from joyride.methods.go_explore.search.score_table import ScoreTable
@@ -198,3 +198,11 @@ def test_leading_cells_pass_to_another_archive_unless_it_has_better():
         2: b"z",
     }
     assert not ours.take_leading()
+
+
+def test_the_best_cell_passes_on_however_many_are_found_after_it():
+    archive = new_archive()
+    archive.absorb(archive.root, rollout(b"a", visit(END, 320)))
+    for key in range(1, 2 * LEADING):
+        archive.absorb(archive.root, rollout(b"b", visit(key, 310)))
+    assert archive.cells[END] in archive.take_leading()
