@@ -1,6 +1,8 @@
 """The command line: `joyride train`, `play`, `sweep`, `compare` and `push`."""
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Collection
 from dataclasses import fields
@@ -62,12 +64,19 @@ def main(arguments: list[str] | None = None) -> None:
     commands.choices["compare"].add_argument("runs", nargs="+", help="runs, or folders of them")
     known, rest = parser.parse_known_args(arguments)
     given = vars(known if known.command in ("train", "sweep") else parser.parse_args(arguments))
+    atexit.register(_collect_once)
     try:
         _run(given.pop("command"), given, rest)
     except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _collect_once() -> None:
+    """On its way out Python collects several times, which takes a second with torch loaded."""
+    gc.collect()
+    gc.freeze()
 
 
 def _run(command: str, given: Values, rest: list[str]) -> None:

@@ -143,10 +143,9 @@ def _choose_teaching(settings: Values) -> str:
     if asked or game in HARD_GAMES or _has_profile(game, settings.get("profile")):
         return "route"
     rules, rng = section(GameConfig, PRESETS.get(family(game), {}) | settings), random.Random(0)
-    require_searchable(rules)
     with blaming(game), closing(make_exact_game(rules)) as probe:
         action, rewards = 0, set()
-        for _ in range(PROBE):
+        for _ in range(PROBE if probe.spec.one_choice else 0):  # `check` refuses the others
             if rng.random() >= SearchSettings.hold:
                 action = rng.randrange(len(probe.spec.actions))
             rewards.add(probe.advance(action))
