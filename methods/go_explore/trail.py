@@ -10,6 +10,7 @@ from .motion import MotionSensor
 
 LEAP = 90  # pixels; further than any jump
 HORIZON, LUCK = 2000, 0.3  # steps at which a point is worth a quarter; worth in a bonus room
+LEVEL_WORTH = 2.0  # times, for each that is finished
 
 
 class Trail(NamedTuple):
@@ -19,6 +20,10 @@ class Trail(NamedTuple):
     bonus_steps: int = 0  # of the present stay in a bonus room
     finds: int = 0  # a bit for each room of this level in which an item was picked up
     worth: float = 0.0  # to a policy: early points count more, and a bonus room's luck less
+
+    def worth_on(self, level: int) -> float:
+        """A route that takes all of a level's points may be stuck in it."""
+        return self.worth * LEVEL_WORTH**level
 
 
 class Place(NamedTuple):

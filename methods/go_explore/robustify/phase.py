@@ -76,9 +76,9 @@ class SearchAndRobustify(SearchAndLearn):
         if search.archive.best.trail.score <= 0:
             return  # there is nothing to teach yet
         learnable = OVERLONG * self._learnable()
-        if (cell := search.worthiest(learnable)).trail.worth <= 0:
+        if (cell := search.worthiest(learnable)).worth <= 0:
             return
-        better = cell.trail.worth > WORTH_CHANGING * c.worth and cell.trail.steps <= learnable
+        better = cell.worth > WORTH_CHANGING * c.worth and cell.trail.steps <= learnable
         if better or not c.actions:
             self._teach(cell.route.actions())
         self._run.say(

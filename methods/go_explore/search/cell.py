@@ -20,3 +20,7 @@ class Cell:
     fruitless: int = 0  # times chosen since it led to something new
     deaths: tuple[int, ...] | None = ()  # when its rollouts died, while all did so at one step
     ticket: int = 0  # its valid entry in the selection's queue; 0 for none
+
+    @property
+    def worth(self) -> float:
+        return self.trail.worth_on(self.place.level if self.place else 0)

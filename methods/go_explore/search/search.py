@@ -213,15 +213,10 @@ class Search:
         return self.best
 
     def worthiest(self, steps: float) -> Cell:
-        """The cell whose route a policy would gain most from: within `steps`, if any gains.
+        """The cell whose route a policy would gain most from: within `steps`, if any gains."""
 
-        A later level comes first, since a route that takes all of a level's points may be stuck.
-        """
-
-        def gain(cell: Cell) -> tuple[bool, int, float, int]:
-            trail, level = cell.trail, cell.place.level if cell.place else 0
-            fits = trail.steps <= steps and trail.worth > 0
-            return fits, level, trail.worth, -trail.steps
+        def gain(cell: Cell) -> tuple[bool, float, int]:
+            return cell.trail.steps <= steps and cell.worth > 0, cell.worth, -cell.trail.steps
 
         return max(self.archive.cells.values(), key=gain)
 
