@@ -8,10 +8,10 @@ from joyride.methods.go_explore.search.search import Search
 from joyride.methods.go_explore.settings import SearchSettings
 
 
-def searched(steps, game="MontezumaRevenge", stored=None, **settings):
+def searched(steps, game="MontezumaRevenge", stored=None, seed=0, **settings):
     """A search that has run for some steps in this process."""
     config, score_table = SearchSettings(**{"cells": "ram"} | settings), ScoreTable(2**14)
-    search = Search(GameConfig(game), config, score_table, 0, stored)
+    search = Search(GameConfig(game), config, score_table, seed, stored)
     explorer = Explorer(make_exact_game(GameConfig(game)), search.profile, config, score_table)
     while search.steps < steps:
         starts, job = search.job()

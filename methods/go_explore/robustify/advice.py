@@ -37,6 +37,11 @@ class Advice:
         tables = [dict(zip(keys.tolist(), rows, strict=True)) for keys, rows in sheets]
         self._shares, self._by_view, self._ways = tables or [dict[int, Floats]()] * 3
 
+    def onward(self, here: Waypoint) -> Floats | float:
+        """The shortest way, whatever it risks."""
+        way = self._ways.get(here.node)
+        return 0 if way is None else way / way.sum()
+
     def at(self, here: Waypoint) -> Floats | float:
         by_view = self._by_view.get(here.view)
         if by_view is None:

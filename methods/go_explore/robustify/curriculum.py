@@ -69,7 +69,7 @@ class Curriculum:
         locator = Locator(None, found) if profile else self.course.locator
         self.course, steps = survey(locator, follow(game, profile, actions))
         self.actions, self.stages, end = actions, [], steps[-1]
-        self.score, self.worth = end.trail.score, end.trail.worth
+        self.score, self.worth = end.trail.score, end.trail.worth_on(level=end.room[0])
         self._adviser = Adviser(action_prior(game.spec, profile))
         stops = [
             Stop(step.waypoint, step.trail.steps)
@@ -115,8 +115,9 @@ class Curriculum:
         return len(self.stages)
 
     def _standing(self, stage: int) -> Standing:
-        passes, stalls = map(self.records[stage].share, ("passed", "stalled"))
-        weight = LEAST_WEIGHT + 1 - passes + BONUS_WEIGHT * self.course.stages[stage].bonus
+        passes, stalls, strays = map(self.records[stage].share, ("passed", "stalled", "strayed"))
+        weight = LEAST_WEIGHT + 1 - passes + SPARE_LIVES * (stalls + strays)  # they end a game
+        weight += BONUS_WEIGHT * self.course.stages[stage].bonus
         in_play = stage in self.in_play and stage != self._ending
         return Standing(min(weight, MOST_WEIGHT) * in_play, passes, stalls)
 

@@ -31,8 +31,8 @@ class Table(NamedTuple):
         return Table._make(column[rows] for column in self)
 
     def hides_clock(self) -> NDArray[np.bool_]:
-        """By a view's number. One of an enemy alone stands for two situations at most."""
-        return np.bincount(np.unique(self.view << 32 | self.state) >> 32) > 2
+        """By a view's number. One of an enemy alone stands for three situations at most."""
+        return np.bincount(np.unique(self.view << 32 | self.state) >> 32) > 3
 
 
 class Experience:

@@ -77,9 +77,10 @@ class Guide:
         return self._standings.get(stage) or Standing()
 
     def advise(self, here: Waypoint) -> Floats | float:
-        """Caution that holds the player up is never corrected, so it gives way to the reward."""
+        """Caution that holds the player up is never corrected, so the shortest way takes over."""
         held_up = self.standing(here.stage).stalls if here.view != here.node else 0
-        return self._advice.at(here) * (1 - held_up) ** 2
+        caution = (1 - held_up) ** 2
+        return caution * self._advice.at(here) + (1 - caution) * self._advice.onward(here)
 
     def on_route(self, stage: int, finds: int) -> bool:
         """Two keys count the same, but the one that the route takes later would then be gone."""

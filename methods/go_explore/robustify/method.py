@@ -33,6 +33,7 @@ class FollowingRoute(GoExplore, PPO):
         "unroll": 16,
         "gae_lambda": 0.8,
         "entropy": 0.0,
+        "temperature": 0.25,
         "reward_clip": 0.0,
         "search_share": 0.3,
     }

@@ -74,6 +74,8 @@ class StartStates:
             here = self._scout.respawn()  # whole games have to carry on from there
             if here and here.stage in self._guide.order:
                 self._keep(here.stage, "respawn")
+        if outcome == "stalled":
+            self._guide.keep(stage, "trouble", Snapshot.of(self._tracker))
         if len(self._fallbacks) > 1:
             self._guide.keep(stage, "trouble", self._fallbacks[0])
             if outcome != "strayed" and self._rng.random() < WAIT_CHANCE:

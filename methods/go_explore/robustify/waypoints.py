@@ -126,8 +126,11 @@ def _enemy(t: Tracker, x: int, y: int, within: int) -> tuple[bytes, bytes] | Non
     across, down = t.enemy[0] - x, t.enemy[1] - y
     if abs(across) >= within or abs(down) >= CLOSE:
         return None
+    # A network misjudges the gap by a pixel. So does the view, or it would advise the very first
+    # moment at which a jump is safe.
+    judged = across + t.steps % 3 - 1
     enemy = b" enemy %d %d %d" % (y // 4, down // 6, t.heading)
-    return enemy + b" at %d" % (across // 2), enemy + b" near %d" % (across // 4)
+    return enemy + b" at %d" % (across // 2), enemy + b" about %d" % (judged // 2)
 
 
 def action_prior(spec: Spec, profile: Profile | None) -> NDArray[np.float32]:

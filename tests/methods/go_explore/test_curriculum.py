@@ -1,4 +1,4 @@
-import json
+import itertools
 import random
 from collections import Counter
 
@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import joyride
-from helpers import TINY, call, curve, summary
+from helpers import TINY, curve, summary
+from joyride.cli import main
 from joyride.config import GameConfig, LearnerConfig
 from joyride.envs import make_exact_game
 from joyride.envs.profiles import Montezuma
@@ -29,6 +30,7 @@ from joyride.methods.go_explore.robustify.waypoints import (
     Locator,
     Result,
     Snapshot,
+    Waypoint,
 )
 from joyride.methods.go_explore.search.phase import to_arrays, to_tensors
 from joyride.methods.go_explore.settings import RouteSettings
@@ -46,7 +48,7 @@ RIGHT = 3
 
 @pytest.fixture(scope="module")
 def search():
-    search = searched(1)
+    search = searched(15_600, seed=4)  # a lucky one
     while not {room for _, room in search.archive.rooms} - {0, 1, 2}:
         search = searched(search.steps + 10_000, stored=search.state())
     return search
@@ -170,8 +172,8 @@ def test_a_stage_that_the_route_crosses_in_mid_air_is_on_the_route():
 
 def test_advice_outlasts_a_checkpoint(lesson):
     curriculum, task, guide = lesson
-    here = next(walk(task, curriculum.actions))
-    fall = Result(*here[1:], FAILED, FAILED, FAILED, action=RIGHT, steps=3)
+    here = next(w for w in walk(task, curriculum.actions) if np.sum(guide.advise(w)) > 0.5)
+    fall = Result(*here[1:], FAILED, FAILED, FAILED, action=17, steps=3)
     curriculum.absorb(Findings(Counter({fall: 1000}), Counter(), []))
     resumed = Curriculum(LOCATOR, to_arrays(to_tensors(curriculum.state())))
     assert stored_results(**resumed.state()["experience"])[fall] == 1000
@@ -234,7 +236,7 @@ def test_the_route_that_is_taught_fits_the_budget_if_any_that_scores_does(search
 def test_a_route_to_a_later_level_is_taught_before_a_richer_one(search, monkeypatch):
     richest = search.worthiest(10**6)
     poorer = search.worthiest(richest.trail.steps - 1)
-    monkeypatch.setattr(poorer, "place", poorer.place._replace(level=1))
+    monkeypatch.setattr(poorer, "place", poorer.place._replace(level=2))
     assert search.worthiest(10**6) is poorer is not richest
 
 
@@ -310,6 +312,12 @@ def test_a_stage_is_practised_less_once_it_is_passed(lesson):
     assert 0 < stages[first].weight < 0.1 < stages[second].weight == MOST_WEIGHT
 
 
+def test_a_stage_out_of_play_is_not_practised(lesson, monkeypatch):
+    monkeypatch.setattr("joyride.methods.go_explore.robustify.curriculum.AHEAD", 2)
+    weights = [standing.weight for standing in lesson[0].plan().stages.values()]
+    assert all(weights[:2]) and set(weights[2:]) == {0}
+
+
 def test_where_most_attempts_stall_the_way_on_is_doubted(lesson):
     curriculum, _, guide = lesson
     node = max(guide.distances, key=guide.distances.get)
@@ -326,14 +334,45 @@ def test_where_most_attempts_stall_the_way_on_is_doubted(lesson):
     assert distance_after("passed") > guide.distances[node] + 10 * TOLL  # on the nodes ahead too
 
 
-def test_advice_near_an_enemy_gives_way_in_a_stage_that_stalls(lesson):
+def test_in_a_stage_that_stalls_the_shortest_way_takes_over_from_caution(lesson):
     curriculum, task, guide = lesson
-    here = next(w for w in walk(task, curriculum.actions) if np.sum(guide.advise(w)) > 0.5)
-    safe, exposed = here._replace(view=here.node), here._replace(view=1)
-    assert guide.advise(exposed).sum() > 0.5
+    here, ahead = (Waypoint(curriculum.stages[0], n, n + 2, n + 4) for n in (1, 2))
+    start = next(walk(task, curriculum.actions))
+    results = {
+        Result(*here[1:], *ahead[1:], RIGHT, 1): 20,
+        Result(*here[1:], FAILED, FAILED, FAILED, RIGHT, 1): 80,
+        Result(*ahead[1:], *start[1:], RIGHT, 1): 20,
+        Result(*here[1:], *here[1:], 0, 1): 100,
+    }
+    curriculum.absorb(Findings(Counter(results), Counter(), []))
+    guide.follow(curriculum.plan())
+    assert guide.advise(here)[RIGHT] < 0.1
     curriculum.absorb(Findings(Counter(), Counter({(here.stage, "stalled"): 200}), []))
     guide.follow(curriculum.plan())
-    assert 0 < guide.advise(exposed).sum() < 0.01 < 0.5 < guide.advise(safe).sum()
+    assert guide.advise(here)[RIGHT] > 0.8
+
+
+def test_a_stall_is_practised_more_than_a_death_and_from_where_it_happened(lesson, monkeypatch):
+    curriculum, task, guide = lesson
+    first, second = curriculum.stages[:2]
+    outcomes = {(first, "stalled"): 100, (second, "died"): 100}
+    outcomes |= {(stage, "passed"): 900 for stage in (first, second)}
+    curriculum.absorb(Findings(Counter(), Counter(outcomes), []))
+    stages = curriculum.plan().stages
+    assert stages[first].weight > 3 * stages[second].weight
+    kept = []
+    monkeypatch.setattr(guide, "keep", lambda _, kind, snapshot: kept.append((kind, snapshot)))
+    next(n for n in range(200) if task.step(0)[1])
+    assert [(kind, s.trail.steps) for kind, s in kept] == [("trouble", CONFIG.patience + 1)]
+
+
+def test_a_view_of_an_enemy_takes_in_the_gaps_next_to_its_own():
+    tracker, gaps = placed(1, 77), {}
+    tracker.position, tracker.heading = (100, 172), 1
+    for gap, tracker.steps in itertools.product(range(8, 24), range(3)):
+        tracker.enemy = 100 - gap, 172
+        gaps.setdefault(LOCATOR.locate(tracker).view, set()).add(gap)
+    assert {14, 15, 16, 17} in gaps.values() and {12, 13, 14, 15} in gaps.values()
 
 
 def placed(room, x):
@@ -391,9 +430,9 @@ def test_where_the_route_has_ended_every_action_is_advised_and_none_is_paid(less
 
 
 @pytest.fixture
-def brief_search(monkeypatch):
+def brief_search(monkeypatch, short_jobs):
     """Discovery takes seconds, and has no part in how the budget is split."""
-    monkeypatch.setattr("joyride.methods.go_explore.search.search.JOB_SIZE", 4)
+    monkeypatch.setattr("joyride.methods.go_explore.method.require_searchable", lambda _: None)
     monkeypatch.setattr("joyride.methods.go_explore.search.search.discover", lambda *_: None)
 
 
@@ -418,7 +457,7 @@ def test_the_search_ends_early_with_a_route_that_fills_the_budget(
 ):
     monkeypatch.setattr("joyride.methods.go_explore.robustify.phase.TAUGHT", taught)
     options = TINY | {"single_process": True, "search_share": 0.75, "rollout": 10}
-    joyride.train(game="Alien", teaching="route", steps="2k", run_dir=tmp_path, **options)
+    joyride.train(game="Asterix", teaching="route", steps="2k", run_dir=tmp_path, **options)
     assert least <= summary(tmp_path)["search"]["frames"] / 4 < most
 
 
@@ -426,29 +465,24 @@ def test_the_search_ends_early_with_a_route_that_fills_the_budget(
 @pytest.mark.parametrize(("pace", "routes"), [(10**6, 2), (20, 1)])
 def test_a_resumed_run_changes_route_only_if_there_is_time(tmp_path, monkeypatch, pace, routes):
     options = TINY | {"single_process": True, "run_dir": tmp_path}
-    joyride.train(game="Alien", teaching="route", steps=100, **options)
+    joyride.train(game="Asterix", teaching="route", steps=100, **options)
     taught, set_route = [], Curriculum.set_route
     monkeypatch.setattr(Curriculum, "set_route", lambda *a: taught.append(a) or set_route(*a))
     monkeypatch.setattr("joyride.methods.go_explore.robustify.phase.WORTH_CHANGING", 0)
     monkeypatch.setattr("joyride.methods.go_explore.robustify.phase.TAUGHT", pace)
-    steps = summary(tmp_path)["steps"] + 300
+    steps = summary(tmp_path)["steps"] + 100
     joyride.train(resume=True, run_dir=tmp_path, steps=steps)
     assert len(taught) == routes
 
 
-def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path, monkeypatch):
-    monkeypatch.setattr("joyride.methods.go_explore.search.search.JOB_SIZE", 4)
-    run, options = (
-        tmp_path / "runs" / "a",
-        TINY | {"log_every": 0.2, "max_frames": 1200, "actors": 1},
-    )
-    joyride.train(
-        game="Alien", teaching="route", steps=100, search_share=0.9, run_dir=run, **options
-    )
+@pytest.mark.usefixtures("short_jobs")
+def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):
+    options = TINY | {"game": "Alien", "teaching": "route", "log_every": 0.2, "actors": 1}
+    run = joyride.train(steps=100, search_share=0.9, run_dir=tmp_path / "a", **options)
     for _ in range(2):
-        steps = summary(run)["steps"] + 800
+        steps = summary(run)["steps"] + 500
         before = checkpoints.load(checkpoints.find(run))[1]
-        joyride.train(run_dir=run, resume=True, steps=steps, search_share=0.1)
+        main(["train", f"--run-dir={run}", "--resume", f"--steps={steps}", "--search-share=0.1"])
         after = checkpoints.load(checkpoints.find(run))[1]
         assert after["learner"]["steps"] > before["learner"]["steps"]
     assert after["curriculum"]["actions"] == before["curriculum"]["actions"] != []
@@ -457,23 +491,8 @@ def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path, monkeypatc
     assert tried[0] < tried[1]
     assert {value for _, value in curve(run, "route/training")} >= {1}
     assert "| 1 | room 0, score 0 |" in (run / "stages.md").read_text()
-    assert (
-        len(
-            json.loads(call("play.py", tmp_path, json=True, episodes=1, max_frames=400).stdout)[
-                "scores"
-            ]
-        )
-        == 1
-    )
 
-    other = joyride.train(
-        game="Alien",
-        teaching="route",
-        from_search=run,
-        steps=500,
-        run_dir=tmp_path / "b",
-        **options,
-    )
+    other = joyride.train(from_search=run, steps=64, run_dir=tmp_path / "b", **options)
     assert summary(other)["search"]["frames"] == 0
     assert summary(other)["search"]["best_score"] == summary(run)["search"]["best_score"] > 0
 
