@@ -64,3 +64,9 @@ def one_process(monkeypatch):
 def brief_discovery(monkeypatch):
     if not collect_ignore:
         monkeypatch.setattr("joyride.methods.go_explore.search.search.STATES", 40)
+
+
+@pytest.fixture
+def short_jobs(monkeypatch):
+    """A search takes in whole jobs, so with long ones it overruns a small budget many times."""
+    monkeypatch.setattr("joyride.methods.go_explore.search.search.JOB_SIZE", 4)

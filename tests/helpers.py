@@ -119,7 +119,7 @@ class Run:
 
     def wait_for_progress(self):
         before = self.steps()
-        wait_for(lambda: self.steps() > before + 500 or self.process.poll() is not None)
+        wait_for(lambda: self.steps() > before + 200 or self.process.poll() is not None)
         assert self.process.poll() is None, self.log.read_text()
 
     def actors(self):

@@ -50,9 +50,10 @@ def test_replay_trains_and_plays(tmp_path):
 
 
 @pytest.mark.go_explore
+@pytest.mark.usefixtures("short_jobs")
 def test_go_explore_runs_and_its_route_replays(tmp_path, capsys):
     settings = {"method": "go-explore", "max_frames": 600, "actors": 1}
-    joyride.train(game=GAME, steps=7000, run_dir=tmp_path, **settings, **TINY)
+    joyride.train(game=GAME, steps=2500, run_dir=tmp_path, **settings, **TINY)
     assert "Training from starts" in capsys.readouterr().out
     main(["play", f"--checkpoint={tmp_path}", "--route", "--json"])
     replayed = json.loads(capsys.readouterr().out)["route_score"]

@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from helpers import VAULT, call, command, wait_for
+from helpers import VAULT, command, wait_for
+from joyride.cli import main
 from joyride.config import GameConfig
 from joyride.envs import make_exact_game
 from joyride.playback.keyboard import Recording
@@ -57,9 +58,13 @@ def test_a_game_with_no_noop_waits_for_keys_and_its_end_can_be_taken_back():
         ({"json": True}, "leave out json"),
     ],
 )
-def test_what_would_lose_a_game_is_refused_before_it(settings, reason, tmp_path):
+def test_what_would_lose_a_game_is_refused_before_it(settings, reason, tmp_path, monkeypatch):
     (tmp_path / "mine.json").write_text("mine")
-    assert reason in call("play.py", tmp_path, game="Freeway", **settings).stderr
+    monkeypatch.chdir(tmp_path)
+    for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(SystemExit, match=reason):
+        main(["play", *command("", game="Freeway", **settings)[2:]])
     assert (tmp_path / "mine.json").read_text() == "mine"
 
 

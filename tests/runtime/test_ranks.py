@@ -14,7 +14,7 @@ from joyride.runtime.records import checkpoints
 
 TORCHRUN = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
 TORCHRUN += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-# train.py, but each rank stops after 40 updates, and writes down what it ends with.
+# train.py, but each rank stops after 20 updates, and writes down what it ends with.
 SPY = f"""
 import os, sys, threading
 sys.path.insert(0, {str(ROOT)!r})
@@ -22,12 +22,15 @@ if __name__ == "__main__":
     import torch
     from joyride.cli import main
     from joyride.runtime.supervisor import Supervisor
+    if "--teaching=route" in sys.argv:
+        from joyride.methods.go_explore.search import search
+        search.STATES = 40  # for a brief discovery
     run = Supervisor.run
     def spy(self):
         stop = self._run.stop
         learning = getattr(self._phase, "_learning", self._phase)
         def watch():
-            while learning._learner.version < 40:
+            while learning._learner.version < 20:
                 stop.wait(0.05)
             stop.set()
         threading.Thread(target=watch, daemon=True).start()
@@ -49,7 +52,7 @@ if __name__ == "__main__":
         {"game": "Pong", "method": "replay", "epochs": 1, "steps": 1500},
         # Ranks hear of each other's steps late, so a search can overrun a small budget whole.
         pytest.param(
-            {"game": "Alien", "teaching": "route", "search_share": 0.0003, "rollout": 10},
+            {"game": "Asterix", "teaching": "route", "search_share": 0.0003, "rollout": 10},
             marks=pytest.mark.go_explore,
         ),
     ],

@@ -24,7 +24,7 @@ from joyride.runtime.records import checkpoints
             {"method": "search", "rollout": 10}, signal.SIGTERM, marks=pytest.mark.go_explore
         ),
         pytest.param(
-            {"method": "go-explore", "game": "Alien", "rollout": 10, "search_share": 0.001}
+            {"method": "go-explore", "game": "Asterix", "rollout": 10, "search_share": 0.001}
             | {"teaching": "route"},
             signal.SIGINT,
             marks=pytest.mark.go_explore,

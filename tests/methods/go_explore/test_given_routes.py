@@ -6,7 +6,8 @@ import pytest
 from PIL import Image
 
 import joyride
-from helpers import TINY, call, summary
+from helpers import TINY, summary
+from joyride.cli import main
 from joyride.config import UserError
 from joyride.envs.profiles import Montezuma
 from joyride.runtime.records import checkpoints
@@ -16,7 +17,7 @@ SERIAL = TINY | {"single_process": True, "clip_every": 0}
 CROSSING = {"game": "Freeway", "actions": [1] * 200}
 
 
-def test_a_route_is_taught_with_no_search_and_resumes_without_its_file(tmp_path):
+def test_a_route_is_taught_with_no_search_and_resumes_without_its_file(tmp_path, capsys):
     path, run = tmp_path / "my route.json", tmp_path / "run"
     path.write_text(json.dumps(CROSSING | {"game": "ALE/Freeway-v5"}), encoding="utf-8-sig")
     joyride.train(game="freeway", from_route=path, steps="60k", time=5, run_dir=run, **SERIAL)
@@ -27,8 +28,8 @@ def test_a_route_is_taught_with_no_search_and_resumes_without_its_file(tmp_path)
     assert summary(run)["search"]["iterations"] == 0
     assert summary(run)["search"]["best_score"] >= 1
     assert summary(run)["aids"] == ["restored states", "RAM", "a given route"]
-    played = call("play.py", tmp_path, checkpoint=run, json=True, episodes=1, max_frames=100)
-    assert "training used restored states, RAM, a given route" in played.stderr
+    main(["play", f"--checkpoint={run}", "--json", "--episodes=1", "--max-frames=100"])
+    assert "training used restored states, RAM, a given route" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -51,6 +52,7 @@ def test_a_route_that_cannot_be_taught_is_refused_with_the_reason(route, reason,
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.usefixtures("short_jobs")
 def test_profile_none_leaves_nothing_of_the_built_in_one(tmp_path, monkeypatch):
     monkeypatch.setattr(Montezuma, "__init__", lambda _: pytest.fail("the profile was made"))
     settings = {"game": "MontezumaRevenge", "profile": "none"}
@@ -73,6 +75,7 @@ def test_a_search_with_no_profile_finds_one_and_keeps_it(tmp_path, monkeypatch, 
     assert summary(tmp_path)["search"]["rooms"] >= before["rooms"]
 
 
+@pytest.mark.usefixtures("short_jobs")
 def test_an_archive_that_was_made_with_a_profile_needs_one(tmp_path):
     settings = {"game": "MontezumaRevenge", "steps": 100} | SERIAL
     first = joyride.train(method="search", run_dir=tmp_path / "a", **settings)

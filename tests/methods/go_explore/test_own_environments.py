@@ -6,7 +6,7 @@ import gymnasium
 import pytest
 
 import joyride
-from helpers import TINY, TOYS, VAULT, call, summary
+from helpers import TINY, TOYS, VAULT, summary
 from joyride.cli import main
 from joyride.config import UserError
 from joyride.envs.plugins import load_module
@@ -17,8 +17,10 @@ LOCK = f"{TOYS}:Lock-v0"
 
 
 def test_the_example_is_searched_and_its_route_replays_on_gymnasium(tmp_path):
-    result = call("train.py", tmp_path, game=VAULT, method="search", steps="150k", run_dir="run")
-    assert result.returncode == 0, result.stderr
+    # In one process a search repeats for its seed.
+    joyride.train(
+        game=VAULT, method="search", steps="150k", run_dir=tmp_path / "run", single_process=True
+    )
     route = json.loads((tmp_path / "run/route.json").read_text())
     load_module(VAULT.rpartition(":")[0])
     env = gymnasium.make("Vault-v0")

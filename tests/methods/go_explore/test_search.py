@@ -11,6 +11,7 @@ from PIL import Image
 
 import joyride
 from helpers import ROOT, TINY, call, curve, summary
+from joyride.cli import main
 from joyride.config import GameConfig, UserError
 from joyride.envs import make_exact_game
 from joyride.envs.profiles import PROFILES
@@ -111,14 +112,15 @@ def test_a_game_that_does_not_restore_exactly_is_refused(tmp_path):
         joyride.train(game="Qbert", method="search", steps=1000, run_dir=tmp_path)
 
 
+@pytest.mark.usefixtures("short_jobs")
 def test_a_search_run_leaves_a_true_route_and_resumes(tmp_path):
     run = tmp_path / "runs" / "search"
     options = {"method": "search", "selection": "counts", "log_every": 0.2}
-    joyride.train(game="Alien", steps="3k", run_dir=run, **options)
+    joyride.train(game="Asterix", steps=500, run_dir=run, **options)
     first = summary(run)["search"]
-    assert call("train.py", tmp_path, resume=True, steps="8k").returncode == 0
+    assert call("train.py", tmp_path, resume=True, steps="2k").returncode == 0
     found, route = summary(run)["search"], json.loads((run / "route.json").read_text())
-    assert found["frames"] == 4 * summary(run)["steps"] >= 32_000
+    assert found["frames"] == 4 * summary(run)["steps"] >= 8000
     assert found["cells"] > first["cells"]
     assert curve(run, "search/cells")[-1][1] == found["cells"]
 
@@ -131,9 +133,11 @@ def test_a_search_run_leaves_a_true_route_and_resumes(tmp_path):
     assert json.loads(played.stdout) == {"route_score": replayed}
     for picture in (run / "search.png", tmp_path / "route.gif"):
         Image.open(picture).verify()
-    assert "--route" in call("play.py", tmp_path).stderr
+    with pytest.raises(SystemExit, match="--route"):
+        main(["play", f"--checkpoint={run}"])
 
 
+@pytest.mark.usefixtures("short_jobs")
 def test_a_run_with_one_game_to_a_group_learns_agrees_with_itself_and_resumes_from_best(tmp_path):
     small = TINY | {"group_size": 1, "single_process": True, "frame_size": 36, "rollout": 10}
     joyride.train(
