@@ -335,13 +335,13 @@ def test_where_most_attempts_stall_the_way_on_is_doubted(lesson):
 
 
 def test_in_a_stage_that_stalls_the_shortest_way_takes_over_from_caution(lesson):
-    curriculum, task, guide = lesson
+    curriculum, _, guide = lesson
     here, ahead = (Waypoint(curriculum.stages[0], n, n + 2, n + 4) for n in (1, 2))
-    start = next(walk(task, curriculum.actions))
+    goal = min(guide.distances, key=guide.distances.get)
     results = {
         Result(*here[1:], *ahead[1:], RIGHT, 1): 20,
         Result(*here[1:], FAILED, FAILED, FAILED, RIGHT, 1): 80,
-        Result(*ahead[1:], *start[1:], RIGHT, 1): 20,
+        Result(*ahead[1:], goal, goal, goal, RIGHT, 1): 20,
         Result(*here[1:], *here[1:], 0, 1): 100,
     }
     curriculum.absorb(Findings(Counter(results), Counter(), []))
