@@ -17,10 +17,11 @@ from joyride.cli import main
 gym.register_envs(ale_py)
 
 
-def test_the_exported_policy_gets_the_same_scores_on_stock_gymnasium(tmp_path):
+def test_the_exported_policy_gets_the_same_scores_on_stock_gymnasium(tmp_path, monkeypatch):
     settings = {"steps": 200, "temperature": 0.5, "single_process": True, "sticky": 0}
     joyride.train(game="SpaceInvaders", run_dir=tmp_path / "runs/a", **TINY, **settings)
-    main(["play", f"--checkpoint={tmp_path}/runs/a", f"--export={tmp_path}/policy.pt2"])
+    monkeypatch.chdir(tmp_path)
+    main(["play", "--checkpoint=best", "--export=policy.pt2"])
     played = call("play.py", tmp_path, json=True, episodes=3, seed=5, noops=30, max_frames=1600)
 
     policy = torch.export.load(tmp_path / "policy.pt2").module()

@@ -7,6 +7,7 @@ all that were ever tried. Costs are in steps lost against the shortest way: stan
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from .experience import Experience, Floats, Integers, Table, Tally
 from .value_table import SOFT, ValueTable
@@ -39,8 +40,7 @@ class Advice:
 
     def onward(self, here: Waypoint) -> Floats | float:
         """The shortest way, whatever it risks."""
-        way = self._ways.get(here.node)
-        return 0 if way is None else way / way.sum()
+        return self._ways.get(here.node, 0)
 
     def at(self, here: Waypoint) -> Floats | float:
         by_view = self._by_view.get(here.view)
@@ -83,11 +83,11 @@ class Adviser:
         return Sheet(nodes.places[known], shares[known])
 
     def _ways(self, t: Table, regrets: Floats) -> Sheet:
-        """Factors by node for the advice by view."""
+        """Shares by node, whatever the risk. They also weigh the advice by view."""
         nodes = Tally(t.node, t.action, t.times)
         costs = np.full((len(nodes.places), len(self._prior)), UNTRIED, np.float32)
         costs[nodes.place_of, nodes.actions] = nodes.means(regrets).clip(max=MISSTEP / 2)
-        return Sheet(nodes.places, np.exp(-costs / SOFT))
+        return Sheet(nodes.places, softmax(-costs / SOFT, axis=1))
 
     def _by_view(self, t: Table, regrets: Floats, remaining: Floats) -> Sheet:
         views = Tally(t.view, t.action, t.times)

@@ -28,6 +28,7 @@ FLUKE, MOST_SURCHARGE = 10, 50  # a move that takes more tries seems longer, by 
 AHEAD, SLACK = 10, 0.12  # what the failing shares of the stages in play add up to; more for each
 LEAST_WEIGHT, MOST_WEIGHT = 0.03, 0.6  # so that none is forgotten, and none takes everything
 BONUS_WEIGHT = 0.5
+FATAL = 4  # added weight of a failure that ends a game, where a death costs one life
 
 
 @dataclass
@@ -116,7 +117,7 @@ class Curriculum:
 
     def _standing(self, stage: int) -> Standing:
         passes, stalls, strays = map(self.records[stage].share, ("passed", "stalled", "strayed"))
-        weight = LEAST_WEIGHT + 1 - passes + SPARE_LIVES * (stalls + strays)  # they end a game
+        weight = LEAST_WEIGHT + 1 - passes + FATAL * (stalls + strays)
         weight += BONUS_WEIGHT * self.course.stages[stage].bonus
         in_play = stage in self.in_play and stage != self._ending
         return Standing(min(weight, MOST_WEIGHT) * in_play, passes, stalls)

@@ -67,6 +67,9 @@ class StartStates:
         self._tries = 1
         self._fallbacks.clear()
 
+    def note_hold_up(self, stage: int) -> None:
+        self._guide.keep(stage, "trouble", Snapshot.of(self._tracker))
+
     def note_failure(self, stage: int, outcome: Outcome, scored: bool) -> None:
         """Points that were `scored` in a fatal jump have not been checked against the route's."""
         chance = RELAY_RESPAWN if self._in_relay else RESPAWN_CHANCE
@@ -75,7 +78,7 @@ class StartStates:
             if here and here.stage in self._guide.order:
                 self._keep(here.stage, "respawn")
         if outcome == "stalled":
-            self._guide.keep(stage, "trouble", Snapshot.of(self._tracker))
+            self.note_hold_up(stage)
         if len(self._fallbacks) > 1:
             self._guide.keep(stage, "trouble", self._fallbacks[0])
             if outcome != "strayed" and self._rng.random() < WAIT_CHANCE:

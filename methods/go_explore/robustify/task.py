@@ -14,7 +14,7 @@ from ..trail import Tracker, Trail
 from .guide import Guide, Outcome
 from .scout import NOOP
 from .start_states import StartStates
-from .waypoints import DEATH, Result, Snapshot, Stop, Waypoint, action_prior
+from .waypoints import DEATH, Result, Stop, Waypoint, action_prior
 
 NOWHERE = -1  # as a stage or a node
 LEAST_CHARGE = 0.3  # of the failure penalty, in a stage that is never passed
@@ -148,7 +148,7 @@ class RouteTask(Task):
             return self._stage != stage_before and steps - self._began > config.episode_steps
         over = steps - self._began > config.drill_steps
         if over and steps - self._advanced > config.drill_steps / 3:
-            self._guide.keep(self._stage, "trouble", Snapshot.of(self._tracker))
+            self._starts.note_hold_up(self._stage)
         return over
 
     def _place(self) -> tuple[float, float] | float:

@@ -236,8 +236,10 @@ def test_the_route_that_is_taught_fits_the_budget_if_any_that_scores_does(search
 def test_a_route_to_a_later_level_is_taught_before_a_richer_one(search, monkeypatch):
     richest = search.worthiest(10**6)
     poorer = search.worthiest(richest.trail.steps - 1)
-    monkeypatch.setattr(poorer, "place", poorer.place._replace(level=2))
-    assert search.worthiest(10**6) is poorer is not richest
+    monkeypatch.setattr(poorer, "trail", poorer.trail._replace(worth=0.6 * richest.worth))
+    assert search.worthiest(10**6) is richest is not poorer
+    monkeypatch.setattr(poorer, "place", poorer.place._replace(level=1))
+    assert search.worthiest(10**6) is poorer
 
 
 def test_only_fair_tests_are_played_at_the_play_temperature(lesson):
@@ -350,6 +352,16 @@ def test_in_a_stage_that_stalls_the_shortest_way_takes_over_from_caution(lesson)
     curriculum.absorb(Findings(Counter(), Counter({(here.stage, "stalled"): 200}), []))
     guide.follow(curriculum.plan())
     assert guide.advise(here)[RIGHT] > 0.8
+
+
+def test_a_stage_that_stalls_keeps_its_advice_where_nothing_moves(lesson):
+    curriculum, task, guide = lesson
+    safe = (w for w in walk(task, curriculum.actions) if w.view == w.node)
+    here = next(w for w in safe if np.sum(guide.advise(w)) > 0.5)
+    before = guide.advise(here)
+    curriculum.absorb(Findings(Counter(), Counter({(here.stage, "stalled"): 200}), []))
+    guide.follow(curriculum.plan())
+    assert np.array_equal(guide.advise(here), before)
 
 
 def test_a_stall_is_practised_more_than_a_death_and_from_where_it_happened(lesson, monkeypatch):
@@ -491,6 +503,8 @@ def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):
     assert tried[0] < tried[1]
     assert {value for _, value in curve(run, "route/training")} >= {1}
     assert "| 1 | room 0, score 0 |" in (run / "stages.md").read_text()
+    agent = joyride.load(run)
+    assert len(agent.evaluate(1, rules=agent.rules(max_frames=400))["scores"]) == 1
 
     other = joyride.train(from_search=run, steps=64, run_dir=tmp_path / "b", **options)
     assert summary(other)["search"]["frames"] == 0
