@@ -14,11 +14,14 @@ from ..learner.batch import Batch, Steps
 from ..learner.replay_buffer import ReplayBuffer
 from ..networks.action_values import QNetwork, histogram_loss
 from ..networks.devices import device_memory
+from ..networks.pointer import pointer_losses
 from ..networks.policy import Network, Outputs
 from .base import Method, Phase, Run
 from .ppo import PPOSettings
 
 MEMORY_SHARE = 0.25  # of the device's, for the buffers of all ranks
+POINTER_WEIGHT = 0.1  # so that its gradient takes little of the norm that is clipped
+POINTER_SEQUENCES = 6  # of each minibatch, to save time
 REFILL = 30_000  # most steps that a trained policy plays into an empty buffer before it learns
 
 
@@ -49,6 +52,7 @@ class Replay(Method):
     @classmethod
     def presets(cls, settings: Values, kinds: Collection[str]) -> Values:
         values: Values = {"learning_rate": 5e-4, "optimizer": "adam"}
+        values["player_view"] = "vector" not in kinds
         if not 0 < settings.get("reward_clip", 1) <= 1:
             values["normalise_rewards"] = True  # to keep values within the bins
         if "vector" in kinds:
@@ -113,12 +117,17 @@ class Replay(Method):
         # Advantage learning (Bellemare et al. 2016) widens the gaps, which noise would swamp.
         targets = self.returns(values, steps) - self.settings.advantage_learning * (values - q)
         bins = outputs.heads["bins"].take_along_dim(taken[..., None], 1)[:, 0]
-        return {
+        losses = {
             "total": histogram_loss(bins, targets),
             "value": values,
             "error": (targets - q).abs(),
             "entropy": outputs.actions.entropy(),
         }
+        if "pointer" in outputs.heads:
+            actions = steps.actions.view(self.settings.sequence + 1, -1)
+            losses |= pointer_losses(outputs.heads, actions, POINTER_SEQUENCES)
+            losses["total"] = losses["total"] + POINTER_WEIGHT * losses["pointer"]
+        return losses
 
     def returns(self, values: Tensor, steps: Steps) -> Tensor:
         """The λ-return of each step. It ends at the value of the first step that is masked."""

@@ -5,6 +5,7 @@ rows, with an index that says which row each place of each sample holds. Outputs
 those of the plain convolution.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,6 +52,13 @@ def whole(x: Tensor | Distinct, dtype: torch.dtype) -> Tensor:
     height, width, count = x.index.shape
     samples = _Take.apply(x.rows.to(dtype), np.ascontiguousarray(x.index.reshape(-1, count).T))
     return samples.view(count, height, width, -1).movedim(-1, 1)
+
+
+def each_place(function: Callable[[Tensor], Tensor], x: Tensor | Distinct) -> Tensor:
+    """[B, H, W, D], by a function from [..., C] to [..., D]. D must be even."""
+    if isinstance(x, Distinct):
+        return whole(Distinct(function(x.rows), x.index), torch.float32).movedim(1, -1)
+    return function(x.movedim(1, -1))
 
 
 def _take(rows: Tensor, index: Index) -> Tensor:

@@ -13,7 +13,8 @@ from .bodies import BODIES, FEW
 from .distinct import Distinct, whole
 from .moments import update_moments
 from .pixels import LIMIT, PATCH, PixelInput
-from .sparse import after_relu
+from .player_view import PlayerView
+from .sparse import after_relu, lay_out_by_input
 
 
 @torch.no_grad()
@@ -50,8 +51,8 @@ class PixelEncoder(nn.Module):
             self.body, self.width = nn.Sequential(nn.PixelShuffle(PATCH), own), 256
         self.dense = nn.Linear(output_size(self.body, blank), self.width)
         self._ends_in_relu = config.model in BODIES
-        if self._ends_in_relu and precision == torch.float32:  # each input's weights lie together
-            self.dense.weight.data = self.dense.weight.data.T.contiguous().T
+        if self._ends_in_relu and precision == torch.float32:
+            lay_out_by_input(self.dense)
         # The input has lost its background, so the network is told which one it was.
         self.scene = nn.Embedding(config.scenes, self.width)
         self.scene.weight.data *= 0.02 * (config.scenes > 1)
@@ -60,6 +61,9 @@ class PixelEncoder(nn.Module):
             if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
                 nn.init.zeros_(layer.bias)  # so that a still background starts as no signal at all
         self.body.to(memory_format=torch.channels_last)
+        self.view = None
+        if config.player_view:
+            self.view = PlayerView(size, frames, channels, len(spec.actions), self.width)
 
     def observe(self, stacks: Tensor) -> None:
         self.pixels.observe(self._looked_at(stacks[:16]))
@@ -69,8 +73,8 @@ class PixelEncoder(nn.Module):
             return stacks
         return stacks.unflatten(1, self._ends)[:, :: self._ends[0] - 1].flatten(1, 2)
 
-    def forward(self, stacks: Tensor) -> tuple[Tensor, Tensor | Distinct]:
-        """Features [B, width], and the standardised input."""
+    def forward(self, stacks: Tensor) -> tuple[Tensor, Tensor | Distinct, dict[str, Tensor]]:
+        """Features [B, width], the standardised input, and what only a loss reads."""
         stacks = self._looked_at(stacks)
         scenes = self.pixels.scenes(stacks)
         x = self.pixels(stacks, scenes)
@@ -83,7 +87,11 @@ class PixelEncoder(nn.Module):
             features = after_relu(self.dense, flat)
         else:
             features = in_precision(self.dense, flat, self.precision)
-        return self.norm(features + self.scene(scenes)).relu(), x
+        heads: dict[str, Tensor] = {}
+        if self.view:
+            seen, heads = self.view(x)
+            features = features + seen
+        return self.norm(features + self.scene(scenes)).relu(), x, heads
 
     def lower_precision(self) -> None:
         self.body.to(self.precision)
@@ -116,9 +124,9 @@ class VectorEncoder(nn.Module):
     def observe(self, stacks: Tensor) -> None:
         update_moments(self.count, self.mean, self.variance, stacks)
 
-    def forward(self, stacks: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, stacks: Tensor) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         x = ((stacks - self.mean) * (self.variance + 1e-8).rsqrt()).clamp(-LIMIT, LIMIT)
-        return self.body(x), x
+        return self.body(x), x, {}
 
     def lower_precision(self) -> None:
         pass
@@ -146,10 +154,10 @@ class MixedEncoder(nn.Module):
         self.pictures.observe(pictures)
         self.numbers.observe(numbers)
 
-    def forward(self, stacks: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, stacks: Tensor) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         pictures, numbers = self._split(stacks)
-        features, x = self.numbers(numbers)
-        return self.join(torch.cat([self.pictures(pictures)[0].float(), features], 1)).relu(), x
+        (seen, _, heads), (features, x, _) = self.pictures(pictures), self.numbers(numbers)
+        return self.join(torch.cat([seen.float(), features], 1)).relu(), x, heads
 
     def lower_precision(self) -> None:
         self.pictures.lower_precision()

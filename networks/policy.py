@@ -104,7 +104,7 @@ class Policy(Network):
 
         `fresh` [T, B] marks the first observations of episodes. Without it, T is 1.
         """
-        features, x = self.encoder(stacks)
+        features, x, heads = self.encoder(stacks)
         if memory is None:
             memory = features.new_zeros(features.shape[0], self.memory_size)
         if self.memory:
@@ -112,7 +112,7 @@ class Policy(Network):
                 fresh = memory.new_zeros(1, memory.shape[0], dtype=torch.bool)
             features, memory = self.memory(features, memory, fresh)
         out = in_precision(self.head, features, self._head_precision).float()
-        heads = {name: head(features) for name, head in self.heads.items() if self.training}
+        heads |= {name: head(features) for name, head in self.heads.items() if self.training}
         if self.attention:
             more, heads["position"] = self.attention(whole(x, self.encoder.precision), features)
             out = out + more

@@ -46,6 +46,11 @@ def sparse_if_faster(matrix: Tensor) -> Sparse | Tensor:
     return Sparse(*found, matrix.shape) if len(found[0]) <= most else matrix
 
 
+def lay_out_by_input(layer: nn.Linear) -> None:
+    """So that the weights of each input lie together, as `after_relu` reads them."""
+    layer.weight.data = layer.weight.data.T.contiguous().T
+
+
 def after_relu(layer: nn.Linear, x: Tensor) -> Tensor:
     """`layer(x)`, with no gradient for the zeros in `x`: the ReLU before would drop it anyway."""
     nonzeros = sparse_if_faster(x)
@@ -62,10 +67,11 @@ class _Product(torch.autograd.Function):
         return x @ weight
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
-        (weight,), x = ctx.saved_tensors, ctx.x
-        of_x = torch.zeros(x.shape)
-        _dot_rows(of_x.numpy(), x.rows, x.columns, _array(gradient), _array(weight))
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, None]:
+        (weight,), x, of_x = ctx.saved_tensors, ctx.x, None
+        if ctx.needs_input_grad[0]:
+            of_x = torch.zeros(x.shape)
+            _dot_rows(of_x.numpy(), x.rows, x.columns, _array(gradient), _array(weight))
         return of_x, x.T @ gradient, None
 
 
