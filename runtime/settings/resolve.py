@@ -21,9 +21,8 @@ from .values import ENGINE, SECTIONS, build, check, flatten, override, settings_
 
 DEFAULT_STEPS = 10_000_000
 FRAMES = ("frame_size", "frame_stack", "colour", "flatten")
-# Of the stored weights.
-SHAPE = ("model", "memory", "glimpse", "player_view", "two_frames", "separate_critic", "scenes")
-SHAPE += FRAMES
+LAYERS = ("model", "memory", "glimpse", "player_view", "two_frames", "separate_critic", "scenes")
+SHAPE = (*LAYERS, *FRAMES)  # of the stored weights
 LOADING_TIME = 5.0  # seconds for a group's games: an environment that is slow to load gets fewer
 # Settings of a game that mean something only to some families.
 ONLY_FOR = dict.fromkeys(("full_actions", "mode", "difficulty"), ("atari",)) | {
