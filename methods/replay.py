@@ -123,7 +123,7 @@ class Replay(Method):
             "error": (targets - q).abs(),
             "entropy": outputs.actions.entropy(),
         }
-        if "pointer" in outputs.heads:
+        if self.config.learner.player_view:
             actions = steps.actions.view(self.settings.sequence + 1, -1)
             losses |= pointer_losses(outputs.heads, actions, POINTER_SEQUENCES)
             losses["total"] = losses["total"] + POINTER_WEIGHT * losses["pointer"]

@@ -5,7 +5,9 @@ from torch import Tensor, nn
 
 from .distinct import Distinct, each_place
 
+HEADS = ("pointer.logits", "pointer.mass", "pointer.effects")  # no head of a method has a dot
 WIDTH = 16
+SHARPNESS = 2  # times that in the loss, so that stray weight does not pull the view aside
 # Adam moves all weights at one pace, and these have to settle before the policy does. So they are
 # kept smaller than they count, by these factors.
 LOOKS_PACE, PACE = 16, 128
@@ -28,9 +30,10 @@ class Pointer(nn.Module):
         logits, mass = each_place(self._judge, patches).unbind(3)
         by_column, by_row = MOST_HABIT * (PACE / MOST_HABIT * self.habits).tanh()
         logits = logits + (by_column + by_row[:, None])
-        shares = (2 * logits.detach()).flatten(1).softmax(1).view_as(logits)
-        heads = {"pointer": logits, "mass": mass.detach(), "effects": PACE * self.effects}
-        return centre(shares), heads
+        shares = (SHARPNESS * logits.detach()).flatten(1).softmax(1).view_as(logits)
+        return centre(shares), dict(
+            zip(HEADS, (logits, mass.detach(), PACE * self.effects), strict=True)
+        )
 
     def _judge(self, patches: Tensor) -> Tensor:
         """A logit for each patch, and how much it differs from the background."""
@@ -53,8 +56,9 @@ def pointer_losses(heads: dict[str, Tensor], actions: Tensor, most: int) -> dict
     what lies under the pointer lead it to the player. Its own moves keep it on one spot of the
     sprite, but alone they would let a little weight on a distant shot swing it about.
     """
-    logits, mass = (heads[h].unflatten(0, actions.shape)[:, :most] for h in ("pointer", "mass"))
-    shares, effects = logits.flatten(2).softmax(2), heads["effects"]
+    *maps, effects = (heads[name] for name in HEADS)
+    logits, mass = (x.unflatten(0, actions.shape)[:, :most] for x in maps)
+    shares = logits.flatten(2).softmax(2)
     under = ((_centres(mass).diff(dim=0) / BRISK).tanh() * shares[:-1, :, None]).sum(3)
     own = (centre(shares.view_as(logits)).diff(dim=0) / BRISK).tanh()
     moves = torch.stack([under, own])  # [2, T - 1, B, 2]

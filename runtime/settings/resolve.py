@@ -161,5 +161,7 @@ def _check_together(method: Method) -> None:
         raise UserError(
             f"glimpse needs pictures alone, and {method.config.game.game} gives numbers."
         )
+    if learner.player_view and not (spec.visual or spec.picture):
+        raise UserError(f"player_view needs pictures, and {method.config.game.game} gives numbers.")
     if learner.separate_critic and (spec.visual or spec.picture or learner.memory != "none"):
         raise UserError("separate_critic is only for vectors, and for networks with no memory.")

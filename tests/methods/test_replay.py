@@ -113,6 +113,7 @@ def test_auto_goes_on_with_the_method_whose_weights_it_starts_from(method, tmp_p
     ("settings", "reason"),
     [
         ({"game": "Pendulum-v1"}, "needs a choice of actions"),
+        ({"game": "CartPole-v1", "player_view": True}, "player_view needs pictures"),
         ({"game": "CartPole-v1", "sequence": 64}, r"sequence \(64\) must not exceed"),
     ],
 )

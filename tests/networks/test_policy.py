@@ -45,7 +45,7 @@ def test_each_background_gets_a_scene_and_only_what_is_in_front_of_it_remains():
 @pytest.mark.parametrize("model", BODIES)
 @pytest.mark.parametrize("frame", [(1, 84, 84), (3, 36, 36), (1, 64, 64)])
 def test_every_body_takes_every_frame_in_either_precision(model, frame):
-    config = LearnerConfig(model=model, glimpse=frame[0] == 1)
+    config = LearnerConfig(model=model, glimpse=frame[0] == 1, player_view=frame[1] < 84)
     policy = Policy(Spec(("a", "b", "c"), frame, 2, (210, 160)), config)
     stacks = frames(5, 2 * frame[0], *frame[1:])
     actions, values, *_ = policy(stacks)
