@@ -53,6 +53,7 @@ def test_a_late_reward_is_learned_and_the_export_never_rules_an_action_out(
 ):
     monkeypatch.setattr("joyride.envs.atari.Atari", CueGame)
     sizes = {"batch": 128, "minibatch": 64, "unroll": 8, "sequence": 4, "epochs": 2}
+    sizes["player_view"] = True
     run = joyride.train(game="Pong", device=device, steps="9k", run_dir=tmp_path, **sizes, **SERIAL)
     assert summary(run)["training_score"] >= 0.9  # chance is 0.5
     agent = joyride.load(run)
@@ -101,6 +102,14 @@ def test_a_resumed_run_refills_its_buffer_before_it_learns(tmp_path):
 )
 def test_auto_picks_it_for_atari_unless_ppo_is_being_tuned(given, method):
     assert resolve(given).config.run.method == method
+
+
+@pytest.mark.parametrize(
+    ("game", "viewed"),
+    [("Breakout", True), ("Zaxxon", True), ("BattleZone", False), ("Robotank", False)],
+)
+def test_a_game_in_first_person_gets_no_second_view_from_the_player(game, viewed):
+    assert resolve({"game": game}).config.learner.player_view is viewed
 
 
 @pytest.mark.parametrize("method", ["ppo", "replay"])
