@@ -98,7 +98,7 @@ def test_onnxruntime_gives_the_same_logits(game, settings, tmp_path):
 def test_the_frames_of_a_game_can_be_collected(pong):
     agent = joyride.load(pong)
     moments = list(agent.play(agent.rules(max_frames=1600), range(1), 0))
-    assert len({moment.frame.tobytes() for moment in moments}) > 50
+    assert len({moment.frame.tobytes() for moment in moments[:100]}) > 50
     assert sum(moment.reward for moment in moments) == moments[-1].score
     assert any(moment.reward for moment in moments)
 
