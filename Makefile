@@ -16,9 +16,10 @@ train: .venv/requirements.done
 play: .venv/requirements.done
 	"$(BIN)/python" play.py --checkpoint latest --render
 
-# Each worker takes a stretch of tests, so that few slow fixtures are made twice.
+# Each worker takes a stretch of tests, so that few slow fixtures are made twice. The tests start
+# some hundred processes, which should not each compile the source.
 test: .venv/requirements-dev.done
-	"$(BIN)/python" -m pytest -q -n 2 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= "$(BIN)/python" -m pytest -q -n 2 --dist worksteal
 
 # mypy and import-linter need the package as it is installed, under one name.
 lint: .venv/requirements-dev.done | .uv/bin/uv

@@ -1,5 +1,6 @@
 """What the rest of Joyride needs from a game."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -143,3 +144,13 @@ class Game(Protocol):
 
     def close(self) -> None:
         return
+
+
+def play_at_random(game: Game, rng: np.random.Generator, hold: float = 0) -> Iterator[float]:
+    """The reward of each step, in game after game. `hold` is the chance of keeping an action."""
+    while True:
+        action = game.spec.random_action(rng)
+        for _ in range(rng.geometric(1 - hold) if hold else 1):
+            yield game.step(action)
+            if game.ended():
+                game.reset()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, fields
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 
 from ..config import GameConfig, UserError, Values, section, setting
 from ..envs import make_exact_game
+from ..envs.game import play_at_random
 from ..envs.names import family
 from ..learner.batch import Batch, Steps
 from ..learner.replay_buffer import ReplayBuffer
@@ -146,11 +148,7 @@ class Replay(Method):
 
 def _in_first_person(rules: GameConfig) -> bool:
     """Such a game is seen from the player already, and a second view would only take time."""
-    game, rng, changed = make_exact_game(rules), np.random.default_rng(0), []
-    for _ in range(PROBE):
-        before = game.frame.copy()
-        game.step(game.spec.random_action(rng))
-        changed.append(np.mean(game.frame != before))
-        if game.ended():
-            game.reset()
-    return bool(np.mean(changed) > FIRST_PERSON)
+    game = make_exact_game(rules)
+    steps = islice(play_at_random(game, np.random.default_rng(0)), PROBE)
+    frames = np.stack([game.frame.copy() for _ in steps])
+    return bool(np.mean(frames[1:] != frames[:-1]) > FIRST_PERSON)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from torch import Tensor, nn
 from ..actors.buffers import Unrolls
 from ..config import Values, setting
 from ..envs import make_game
-from ..envs.game import Game, Spec
+from ..envs.game import Game, Spec, play_at_random
 from ..learner.optimizer import ClippedAdam
 from ..networks.moments import update_moments
 from ..networks.process_group import ProcessGroup
@@ -127,13 +128,10 @@ class Curiosity:
     def warm_up(self, game: Game, stopped: Callable[[], bool] = lambda: False) -> None:
         """Take the first statistics of the frames from random play."""
         frames = []
-        for _ in range(self._config.warm_up):
-            game.step(game.spec.random_action(self._rng))
+        for _ in islice(play_at_random(game, self._rng), self._config.warm_up):
             frames.append(game.frame.copy())
             if stopped() and self._group.size == 1:  # ranks have to count the same frames
                 break
-            if game.ended():
-                game.reset()
         self.model.observe(torch.from_numpy(np.stack(frames)).to(self._device), self._group)
 
     def __call__(self, unrolls: Unrolls) -> Rewards:

@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)  # also under nohup
 
-
+SEARCH = "joyride.methods.go_explore.search.search"
 collect_ignore = [] if "go-explore" in MODULES else ["methods/go_explore"]
 
 
@@ -61,12 +61,16 @@ def one_process(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def brief_discovery(monkeypatch):
+def brief_searches(monkeypatch):
+    """A search takes in whole jobs, so with long ones it overruns a small budget many times."""
     if not collect_ignore:
-        monkeypatch.setattr("joyride.methods.go_explore.search.search.STATES", 40)
+        monkeypatch.setattr(f"{SEARCH}.STATES", 40)
+        monkeypatch.setattr(f"{SEARCH}.JOB_SIZE", 4)
 
 
 @pytest.fixture
-def short_jobs(monkeypatch):
-    """A search takes in whole jobs, so with long ones it overruns a small budget many times."""
-    monkeypatch.setattr("joyride.methods.go_explore.search.search.JOB_SIZE", 4)
+def unexamined(monkeypatch):
+    """Whether a game restores, and what its bytes mean, take seconds to find out."""
+    if not collect_ignore:
+        monkeypatch.setattr("joyride.methods.go_explore.method.require_searchable", lambda _: None)
+        monkeypatch.setattr(f"{SEARCH}.discover", lambda *_: None)

@@ -102,9 +102,8 @@ class Run:
 
     def __init__(self, folder, launcher=(), **settings):
         self.folder, self.log = folder / "run", folder / "log"
-        settings = (
-            TINY | {"game": "Pong", "actors": 2, "time": "3m", "checkpoint_every": 0.5} | settings
-        )
+        usual = {"game": "Pong", "actors": 2, "time": "3m", "checkpoint_every": 0.5}
+        settings = TINY | usual | {"frame_size": 36} | settings
         arguments = command("train.py", run_dir=self.folder, log_every=0.2, **settings)[1:]
         with self.log.open("w") as log:
             self.process = psutil.Popen(

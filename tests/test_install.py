@@ -41,7 +41,9 @@ def test_the_tutorial_runs_as_written_on_a_tiny_budget(site, tmp_path):
     blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
     assert [kind for kind, _ in blocks] == ["python", "sh", "sh"]
     (tmp_path / "idea.py").write_text(blocks[0][1])
-    script, count = re.subn(r"--seed \S+ --steps \S+", "--seed 0..1 --steps 1", blocks[1][1])
+    script, count = re.subn(
+        r"--seed \S+ --steps \S+", "--seed 0..1 --steps 1 --single-process", blocks[1][1]
+    )
     assert count == 1
     subprocess.run(
         ["sh", "-ec", script + blocks[2][1]], cwd=tmp_path, env=environment(site), check=True

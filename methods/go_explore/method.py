@@ -1,16 +1,18 @@
 """Go-Explore's two methods: the search alone, and the search followed by robustification."""
 
-import random
 from collections.abc import Callable, Collection
 from contextlib import closing
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import islice, pairwise
 from typing import Any, ClassVar
+
+import numpy as np
 
 from ...actors.tasks import Role
 from ...config import PRESETS, RULES, Config, GameConfig, UserError, Values, section
 from ...envs import blaming, make_exact_game
-from ...envs.game import Spec
+from ...envs.game import Spec, play_at_random
 from ...envs.names import family
 from ...envs.profiles import NONE, PROFILES
 from ..base import Method, Phase, Run
@@ -142,15 +144,8 @@ def _choose_teaching(settings: Values) -> str:
     asked = settings.keys() & {"from_route", "imitation", *for_ppo}
     if asked or game in HARD_GAMES or _has_profile(game, settings.get("profile")):
         return "route"
-    rules, rng = section(GameConfig, PRESETS.get(family(game), {}) | settings), random.Random(0)
+    rules = section(GameConfig, PRESETS.get(family(game), {}) | settings)
     with blaming(game), closing(make_exact_game(rules)) as probe:
-        action, rewards = 0, set()
-        for _ in range(PROBE if probe.spec.one_choice else 0):  # `check` refuses the others
-            if rng.random() >= SearchSettings.hold:
-                action = rng.randrange(len(probe.spec.actions))
-            rewards.add(probe.advance(action))
-            if len(rewards) > 1:
-                return "starts"
-            if probe.ended():
-                probe.reset()
-    return "route"
+        rewards = play_at_random(probe, np.random.default_rng(0), SearchSettings.hold)
+        varied = any(a != b for a, b in pairwise(islice(rewards, PROBE)))
+    return "starts" if varied else "route"

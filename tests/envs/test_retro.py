@@ -50,10 +50,11 @@ def test_replay_trains_and_plays(tmp_path):
 
 
 @pytest.mark.go_explore
-@pytest.mark.usefixtures("short_jobs")
-def test_go_explore_runs_and_its_route_replays(tmp_path, capsys):
-    settings = {"method": "go-explore", "max_frames": 600, "actors": 1}
-    joyride.train(game=GAME, steps=2500, run_dir=tmp_path, **settings, **TINY)
+def test_go_explore_runs_and_its_route_replays(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("joyride.methods.go_explore.search.states.LEGS", 4)
+    settings = {"method": "go-explore", "max_frames": 600, "actors": 1, "rollout": 15}
+    settings |= {"buttons": "NOOP,B", "hold": 0, "frame_size": 36, "search_share": 0.5}
+    joyride.train(game=GAME, steps=800, run_dir=tmp_path, **settings, **TINY)
     assert "Training from starts" in capsys.readouterr().out
     main(["play", f"--checkpoint={tmp_path}", "--route", "--json"])
     replayed = json.loads(capsys.readouterr().out)["route_score"]

@@ -60,7 +60,7 @@ def test_mistakes_are_found_before_anything_runs(flags, message, tmp_path):
 
 def test_a_killed_sweep_goes_on_and_repeats_no_finished_run(tmp_path):
     sweep = [sys.executable, ROOT / "sweep.py", "--sweep-dir", tmp_path]
-    flags = ["--game=CartPole-v1", "--seed", "0..2", "--steps=2k", *QUICK]
+    flags = ["--game=CartPole-v1", "--seed", "0..2", "--steps=500", *QUICK]
 
     def finished():
         return {

@@ -26,11 +26,11 @@ def test_a_changed_loss_is_trained_resumed_and_played_like_any_method(tmp_path, 
     own = {"method": "mine.py:KLPenalty", "beta": 2, "actors": 1}
     result = call("train.py", tmp_path, game="CartPole", steps="25k", **own)
     assert result.returncode == 0, result.stderr
-    result = call("train.py", tmp_path, resume=True, steps="30k", allow="mine.py", entropy=0)
+    result = call("train.py", tmp_path, resume=True, steps="26k", allow="mine.py", entropy=0)
     assert result.returncode == 0, result.stderr
     (run,) = (tmp_path / "runs").iterdir()
     settings = tomllib.loads((run / "config.toml").read_text())
-    assert [settings[name] for name in ("beta", "epochs", "entropy", "steps")] == [2, 4, 0, 30_000]
+    assert [settings[name] for name in ("beta", "epochs", "entropy", "steps")] == [2, 4, 0, 26_000]
     played = call("play.py", tmp_path, allow="mine", json=True, episodes=5)
     assert json.loads(played.stdout)["mean"] > 60  # random play gets 22
     monkeypatch.chdir(tmp_path)

@@ -17,12 +17,14 @@ from joyride.cli import main
 gym.register_envs(ale_py)
 
 
-def test_the_exported_policy_gets_the_same_scores_on_stock_gymnasium(tmp_path, monkeypatch):
+def test_the_exported_policy_gets_the_same_scores_on_stock_gymnasium(tmp_path, monkeypatch, capsys):
     settings = {"steps": 200, "temperature": 0.5, "single_process": True, "sticky": 0}
     joyride.train(game="SpaceInvaders", run_dir=tmp_path / "runs/a", **TINY, **settings)
     monkeypatch.chdir(tmp_path)
     main(["play", "--checkpoint=best", "--export=policy.pt2"])
-    played = call("play.py", tmp_path, json=True, episodes=3, seed=5, noops=30, max_frames=1600)
+    capsys.readouterr()
+    main(["play", "--json", "--episodes=3", "--seed=5", "--noops=30", "--max-frames=1600"])
+    played = capsys.readouterr().out
 
     policy = torch.export.load(tmp_path / "policy.pt2").module()
     make = {"frameskip": 1, "max_num_frames_per_episode": 1600}
@@ -41,7 +43,7 @@ def test_the_exported_policy_gets_the_same_scores_on_stock_gymnasium(tmp_path, m
                 del seen[i]
     assert len(set(scores)) > 1
     expected = {"mean": sum(scores) / 3, "median": sorted(scores)[1], "scores": sorted(scores)}
-    assert json.loads(played.stdout) == expected
+    assert json.loads(played) == expected
 
 
 def test_render_without_a_display_records_and_says_where(pong, tmp_path):

@@ -58,6 +58,7 @@ def test_lives_shape_training_and_leave_the_score_alone(tmp_path, monkeypatch):
 
     monkeypatch.setattr(Learner, "update", spy)
     shaping = {"reward_scale": 0.01, "life_penalty": 7, "end_on_life_loss": True}
+    shaping |= {"method": "ppo", "frame_size": 36, "epochs": 1}
     joyride.train(
         game="Breakout", steps=2000, single_process=True, run_dir=tmp_path, **TINY, **shaping
     )

@@ -95,6 +95,7 @@ def test_every_method_trains_on_a_gpu_and_plays_on_the_cpu(settings, tmp_path, m
 
 
 @every_method
+@pytest.mark.usefixtures("unexamined")
 def test_every_methods_update_keeps_its_tensors_on_the_device(settings, tmp_path, monkeypatch):
     versions = []
 

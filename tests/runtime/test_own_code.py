@@ -24,7 +24,7 @@ def test_the_examples_train_and_only_the_command_line_imports_them(home, monkeyp
         "model": "my_network:Tiny",
         "profile": "my_profile:Freeway",
     }
-    small = TINY | {"max_frames": 200, "actors": 1, "log_every": 0.1}
+    small = TINY | {"max_frames": 200, "actors": 1, "log_every": 0.1, "epochs": 1}
     result = call("train.py", home, game="Freeway", steps=400, run_dir="runs/a", **own, **small)
     assert result.returncode == 0, result.stderr
     assert curve(home / "runs/a", "mine/repeats")

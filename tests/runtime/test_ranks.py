@@ -14,7 +14,7 @@ from joyride.runtime.records import checkpoints
 
 TORCHRUN = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
 TORCHRUN += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-# train.py, but each rank stops after 20 updates, and writes down what it ends with.
+# train.py, but each rank stops after 10 updates, and writes down what it ends with.
 SPY = f"""
 import os, sys, threading
 sys.path.insert(0, {str(ROOT)!r})
@@ -24,13 +24,13 @@ if __name__ == "__main__":
     from joyride.runtime.supervisor import Supervisor
     if "--teaching=route" in sys.argv:
         from joyride.methods.go_explore.search import search
-        search.STATES = 40  # for a brief discovery
+        search.JOB_SIZE, search.discover = 4, lambda *_: None  # to be brief
     run = Supervisor.run
     def spy(self):
         stop = self._run.stop
         learning = getattr(self._phase, "_learning", self._phase)
         def watch():
-            while learning._learner.version < 20:
+            while learning._learner.version < 10:
                 stop.wait(0.05)
             stop.set()
         threading.Thread(target=watch, daemon=True).start()
@@ -48,8 +48,8 @@ if __name__ == "__main__":
 @pytest.mark.parametrize(
     "settings",
     [
-        {"game": "Pong", "method": "rnd", "warm_up": 20, "steps": 1500},
-        {"game": "Pong", "method": "replay", "epochs": 1, "steps": 1500},
+        {"game": "Pong", "method": "rnd", "warm_up": 20, "steps": 1000},
+        {"game": "Pong", "method": "replay", "epochs": 1, "steps": 1000},
         # Ranks hear of each other's steps late, so a search can overrun a small budget whole.
         pytest.param(
             {"game": "Asterix", "teaching": "route", "search_share": 0.0003, "rollout": 10},
@@ -60,7 +60,7 @@ if __name__ == "__main__":
 )
 def test_ranks_end_with_the_same_weights_and_one_writes_the_totals(settings, tmp_path):
     (tmp_path / "spy.py").write_text(SPY)
-    flags = command("", run_dir="run", max_frames=600, **TINY, **settings)[2:]
+    flags = command("", run_dir="run", max_frames=600, frame_size=36, **TINY, **settings)[2:]
     subprocess.run(
         [sys.executable, *TORCHRUN, "spy.py", *flags], cwd=tmp_path, check=True, timeout=200
     )
@@ -83,7 +83,7 @@ def test_ranks_end_with_the_same_weights_and_one_writes_the_totals(settings, tmp
 
 
 def test_a_killed_rank_is_restarted_and_the_run_resumes_on_one_rank(tmp_path):
-    with Run(tmp_path, [*TORCHRUN, "--max-restarts=1"], actors=1) as run:
+    with Run(tmp_path, [*TORCHRUN, "--max-restarts=1"], actors=1, game="CartPole") as run:
         run.wait_for_progress()
         steps = run.steps()
         next(rank for rank in run.process.children() if rank.environ()["RANK"] == "1").kill()

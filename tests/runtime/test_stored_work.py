@@ -227,12 +227,13 @@ def test_latest_passes_over_runs_with_nothing_to_play_and_over_backups(run, caps
     assert checkpoints.find("best").parts == ("runs", "a", "checkpoints", "best.pt")
 
 
-@pytest.mark.parametrize("name", ["SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGXCPU"])
-def test_a_schedulers_signal_to_every_process_saves(name, tmp_path):
+def test_schedulers_signals_to_every_process_save(tmp_path):
+    """Any one of them that was not handled would end its process."""
     with Run(tmp_path, game="CartPole", actors=1, checkpoint_every=600) as run:
         wait_for(lambda: " games" in run.log.read_text().partition("Writing")[2])
         for process in [run.process, *run.process.children(recursive=True)]:
-            process.send_signal(getattr(signal, name))
+            for name in ("SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGXCPU"):
+                process.send_signal(getattr(signal, name))
         assert run.process.wait(30) == 0
     assert "Replacing" not in run.log.read_text()
     assert run.steps() > 0

@@ -55,15 +55,16 @@ def test_resuming_continues_optimizer_counters_and_curves(pong, tmp_path):
 
 
 def test_a_single_process_repeats_bit_for_bit_also_from_its_config(tmp_path):
-    first = joyride.train(steps=400, run_dir=tmp_path / "a", **SERIAL)
+    first = joyride.train(steps=200, run_dir=tmp_path / "a", **SERIAL)
     again = joyride.train(config=first / "config.toml", run_dir=tmp_path / "b")
-    other = joyride.train(steps=400, run_dir=tmp_path / "c", seed=1, **SERIAL)
+    other = joyride.train(steps=200, run_dir=tmp_path / "c", seed=1, **SERIAL)
     assert same_weights(learned(first), learned(again))
     assert not same_weights(learned(first), learned(other))
 
 
 def test_a_clip_is_saved_as_a_gif(tmp_path):
-    joyride.train(steps=2500, run_dir=tmp_path, clip_every=0.1, **SERIAL | {"group_size": 1})
+    small = {"group_size": 1, "frame_size": 36, "method": "ppo"}
+    joyride.train(steps=2500, run_dir=tmp_path, clip_every=0.1, **SERIAL | small)
     with Image.open(next((tmp_path / "clips").iterdir())) as gif:
         assert gif.size == (160, 210)
         assert gif.n_frames > 100

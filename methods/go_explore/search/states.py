@@ -6,6 +6,8 @@ from itertools import takewhile
 
 from ....envs.game import Game
 
+LEGS, LEG = 30, 25  # states that the check restores; steps from each
+
 
 class StateCodec:
     """Packs a game's states against its first, with which they share nearly every byte."""
@@ -22,7 +24,7 @@ class StateCodec:
         return zstd.decompress(packed, self._dictionary)
 
 
-def restores_exactly(game: Game, other: Game, legs: int = 30, steps: int = 25) -> bool:
+def restores_exactly(game: Game, other: Game) -> bool:
     """Whether states saved along one game of `game` continue the same way in `other`."""
 
     def play(player: Game, actions: list[int]) -> list[tuple[float, bool, bytes]]:
@@ -31,8 +33,8 @@ def restores_exactly(game: Game, other: Game, legs: int = 30, steps: int = 25) -
 
     rng = random.Random(0)
     record = []
-    for _ in range(legs):
-        actions = [rng.randrange(len(game.spec.actions)) for _ in range(steps)]
+    for _ in range(LEGS):
+        actions = [rng.randrange(len(game.spec.actions)) for _ in range(LEG)]
         record.append((game.save(), actions, play(game, actions)))
         if game.ended():
             game.reset()

@@ -44,6 +44,7 @@ RULES, LOCATOR, CONFIG = (
     RouteSettings(episode_steps=10**6),
 )
 RIGHT = 3
+BRIEF = TINY | {"teaching": "route", "frame_size": 36, "scenes": 1, "epochs": 1, "rollout": 10}
 
 
 @pytest.fixture(scope="module")
@@ -441,43 +442,36 @@ def test_where_the_route_has_ended_every_action_is_advised_and_none_is_paid(less
     assert task.extras["advice"].max() < 0.2
 
 
-@pytest.fixture
-def brief_search(monkeypatch, short_jobs):
-    """Discovery takes seconds, and has no part in how the budget is split."""
-    monkeypatch.setattr("joyride.methods.go_explore.method.require_searchable", lambda _: None)
-    monkeypatch.setattr("joyride.methods.go_explore.search.search.discover", lambda *_: None)
-
-
-@pytest.mark.usefixtures("brief_search")
+@pytest.mark.usefixtures("unexamined")
 @pytest.mark.parametrize(("taught", "searches_on"), [(10**6, True), (40, False)])
 def test_a_policy_that_catches_up_sends_the_search_on_if_there_is_time_for_a_new_route(
     tmp_path, monkeypatch, capsys, taught, searches_on
 ):
     monkeypatch.setattr("joyride.methods.go_explore.robustify.phase.TAUGHT", taught)
     monkeypatch.setattr(Curriculum, "caught_up", lambda _: True)
-    options = TINY | {"single_process": True, "search_share": 0.05, "rollout": 10}
-    joyride.train(game="Asterix", teaching="route", steps="3k", run_dir=tmp_path, **options)
+    options = BRIEF | {"single_process": True, "search_share": 0.1}
+    joyride.train(game="Asterix", steps=1500, run_dir=tmp_path, **options)
     before, _, after = capsys.readouterr().out.partition("Searching on.")
     assert "Training on a route" in before
     assert ("Training on a route" in after) == searches_on
 
 
-@pytest.mark.usefixtures("brief_search")
-@pytest.mark.parametrize(("taught", "least", "most"), [(40, 500, 1000), (10**7, 1500, 2000)])
+@pytest.mark.usefixtures("unexamined")
+@pytest.mark.parametrize(("taught", "least", "most"), [(40, 250, 500), (10**7, 750, 1000)])
 def test_the_search_ends_early_with_a_route_that_fills_the_budget(
     tmp_path, monkeypatch, taught, least, most
 ):
     monkeypatch.setattr("joyride.methods.go_explore.robustify.phase.TAUGHT", taught)
-    options = TINY | {"single_process": True, "search_share": 0.75, "rollout": 10}
-    joyride.train(game="Asterix", teaching="route", steps="2k", run_dir=tmp_path, **options)
+    options = BRIEF | {"single_process": True, "search_share": 0.75}
+    joyride.train(game="Asterix", steps="1k", run_dir=tmp_path, **options)
     assert least <= summary(tmp_path)["search"]["frames"] / 4 < most
 
 
-@pytest.mark.usefixtures("brief_search")
+@pytest.mark.usefixtures("unexamined")
 @pytest.mark.parametrize(("pace", "routes"), [(10**6, 2), (20, 1)])
 def test_a_resumed_run_changes_route_only_if_there_is_time(tmp_path, monkeypatch, pace, routes):
-    options = TINY | {"single_process": True, "run_dir": tmp_path}
-    joyride.train(game="Asterix", teaching="route", steps=100, **options)
+    options = BRIEF | {"single_process": True, "run_dir": tmp_path}
+    joyride.train(game="Asterix", steps=100, **options)
     taught, set_route = [], Curriculum.set_route
     monkeypatch.setattr(Curriculum, "set_route", lambda *a: taught.append(a) or set_route(*a))
     monkeypatch.setattr("joyride.methods.go_explore.robustify.phase.WORTH_CHANGING", 0)
@@ -487,9 +481,9 @@ def test_a_resumed_run_changes_route_only_if_there_is_time(tmp_path, monkeypatch
     assert len(taught) == routes
 
 
-@pytest.mark.usefixtures("short_jobs")
+@pytest.mark.usefixtures("unexamined")
 def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):
-    options = TINY | {"game": "Alien", "teaching": "route", "log_every": 0.2, "actors": 1}
+    options = BRIEF | {"game": "Alien", "log_every": 0.2, "actors": 1}
     run = joyride.train(steps=100, search_share=0.9, run_dir=tmp_path / "a", **options)
     for _ in range(2):
         steps = summary(run)["steps"] + 500
@@ -502,7 +496,7 @@ def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):
     tried = [each["curriculum"]["experience"]["results"][:, -1].sum() for each in (before, after)]
     assert tried[0] < tried[1]
     assert {value for _, value in curve(run, "route/training")} >= {1}
-    assert "| 1 | room 0, score 0 |" in (run / "stages.md").read_text()
+    assert "| 1 | score 0 |" in (run / "stages.md").read_text()
     agent = joyride.load(run)
     assert len(agent.evaluate(1, rules=agent.rules(max_frames=400))["scores"]) == 1
 

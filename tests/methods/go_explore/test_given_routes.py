@@ -14,13 +14,13 @@ from joyride.runtime.records import checkpoints
 from joyride.runtime.settings.resolve import resolve
 
 SERIAL = TINY | {"single_process": True, "clip_every": 0}
-CROSSING = {"game": "Freeway", "actions": [1] * 200}
+CROSSING = {"game": "Freeway", "actions": [1] * 60}
 
 
 def test_a_route_is_taught_with_no_search_and_resumes_without_its_file(tmp_path, capsys):
     path, run = tmp_path / "my route.json", tmp_path / "run"
     path.write_text(json.dumps(CROSSING | {"game": "ALE/Freeway-v5"}), encoding="utf-8-sig")
-    joyride.train(game="freeway", from_route=path, steps="60k", time=5, run_dir=run, **SERIAL)
+    joyride.train(game="freeway", from_route=path, steps=200, run_dir=run, **SERIAL)
     path.unlink()
     joyride.train(run_dir=run, resume=True, steps=summary(run)["steps"] + 64, search_share=0)
     taught = checkpoints.load(checkpoints.find(run))[1]["curriculum"]["actions"]
@@ -32,6 +32,7 @@ def test_a_route_is_taught_with_no_search_and_resumes_without_its_file(tmp_path,
     assert "training used restored states, RAM, a given route" in capsys.readouterr().err
 
 
+@pytest.mark.usefixtures("unexamined")
 @pytest.mark.parametrize(
     ("route", "reason"),
     [
@@ -52,7 +53,7 @@ def test_a_route_that_cannot_be_taught_is_refused_with_the_reason(route, reason,
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.usefixtures("short_jobs")
+@pytest.mark.usefixtures("unexamined")
 def test_profile_none_leaves_nothing_of_the_built_in_one(tmp_path, monkeypatch):
     monkeypatch.setattr(Montezuma, "__init__", lambda _: pytest.fail("the profile was made"))
     settings = {"game": "MontezumaRevenge", "profile": "none"}
@@ -62,20 +63,20 @@ def test_profile_none_leaves_nothing_of_the_built_in_one(tmp_path, monkeypatch):
 
 
 def test_a_search_with_no_profile_finds_one_and_keeps_it(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("joyride.methods.go_explore.search.search.FIRST_DISCOVERY", 4000)
+    monkeypatch.setattr("joyride.methods.go_explore.search.search.FIRST_DISCOVERY", 3000)
     monkeypatch.setattr("joyride.methods.go_explore.search.search.JOB_SIZE", 6)
-    joyride.train(game="PrivateEye", method="search", steps="9k", run_dir=tmp_path, **SERIAL)
+    joyride.train(game="PrivateEye", method="search", steps="6k", run_dir=tmp_path, **SERIAL)
     assert "x 63" in capsys.readouterr().out
     before = summary(tmp_path)["search"]
     assert before["rooms"] > 2
     colours = {colour for _, colour in Image.open(tmp_path / "map.png").getcolors(2**24)}
     assert (0x4F, 0xD1, 0xFF) in colours
-    joyride.train(run_dir=tmp_path, resume=True, steps="10k")
+    joyride.train(run_dir=tmp_path, resume=True, steps=summary(tmp_path)["steps"] + 100)
     assert "Found" not in capsys.readouterr().out
     assert summary(tmp_path)["search"]["rooms"] >= before["rooms"]
 
 
-@pytest.mark.usefixtures("short_jobs")
+@pytest.mark.usefixtures("unexamined")
 def test_an_archive_that_was_made_with_a_profile_needs_one(tmp_path):
     settings = {"game": "MontezumaRevenge", "steps": 100} | SERIAL
     first = joyride.train(method="search", run_dir=tmp_path / "a", **settings)

@@ -95,7 +95,7 @@ def test_go_explore_solves_a_maze_that_ppo_does_not(
     monkeypatch.setitem(PROFILES, "Pong", MazeProfile)
     sizes = {"batch": 256, "minibatch": 128, "group_size": 8, "scenes": 1, "glimpse": False}
     settings = {"single_process": True, "device": "cpu", "clip_every": 0, "hold": 0.5}
-    joyride.train(game="Pong", method=method, steps="40k", run_dir=tmp_path, **sizes, **settings)
+    joyride.train(game="Pong", method=method, steps="24k", run_dir=tmp_path, **sizes, **settings)
     score = joyride.load(tmp_path).evaluate(episodes=20)["mean"]
     assert score >= 80 if solved else score == 0
 

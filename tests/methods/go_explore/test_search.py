@@ -72,7 +72,8 @@ def test_an_archive_loads_whole_and_is_rebuilt_when_its_states_are_foreign(searc
 
 
 def test_keys_are_the_same_in_every_process():
-    code = "import searching\nfor c in ('ram', 'pixels'):\n"
+    code = "import searching\nfrom joyride.methods.go_explore.search import search\n"
+    code += "search.JOB_SIZE = 4\nfor c in ('ram', 'pixels'):\n"
     code += "    print(list(searching.searched(1, cells=c).archive.cells))"
     env = os.environ | {"PYTHONPATH": f"{ROOT}:{ROOT}/tests", "PYTHONHASHSEED": "5"}
     theirs = subprocess.check_output([sys.executable, "-c", code], env=env, text=True).splitlines()
@@ -112,15 +113,16 @@ def test_a_game_that_does_not_restore_exactly_is_refused(tmp_path):
         joyride.train(game="Qbert", method="search", steps=1000, run_dir=tmp_path)
 
 
-@pytest.mark.usefixtures("short_jobs")
-def test_a_search_run_leaves_a_true_route_and_resumes(tmp_path):
+@pytest.mark.usefixtures("unexamined")
+def test_a_search_run_leaves_a_true_route_and_resumes(tmp_path, monkeypatch):
     run = tmp_path / "runs" / "search"
     options = {"method": "search", "selection": "counts", "log_every": 0.2}
-    joyride.train(game="Asterix", steps=500, run_dir=run, **options)
+    joyride.train(game="Asterix", steps=300, run_dir=run, **options)
     first = summary(run)["search"]
-    assert call("train.py", tmp_path, resume=True, steps="2k").returncode == 0
+    monkeypatch.chdir(tmp_path)
+    main(["train", "--resume", f"--steps={(steps := summary(run)['steps'] + 700)}"])
     found, route = summary(run)["search"], json.loads((run / "route.json").read_text())
-    assert found["frames"] == 4 * summary(run)["steps"] >= 8000
+    assert found["frames"] == 4 * summary(run)["steps"] >= 4 * steps
     assert found["cells"] > first["cells"]
     assert curve(run, "search/cells")[-1][1] == found["cells"]
 
@@ -137,11 +139,11 @@ def test_a_search_run_leaves_a_true_route_and_resumes(tmp_path):
         main(["play", f"--checkpoint={run}"])
 
 
-@pytest.mark.usefixtures("short_jobs")
+@pytest.mark.usefixtures("unexamined")
 def test_a_run_with_one_game_to_a_group_learns_agrees_with_itself_and_resumes_from_best(tmp_path):
     small = TINY | {"group_size": 1, "single_process": True, "frame_size": 36, "rollout": 10}
     joyride.train(
-        game="Alien", teaching="route", steps=2500, frame_skip=2, run_dir=tmp_path, **small
+        game="Alien", teaching="route", steps=1200, frame_skip=2, run_dir=tmp_path, **small
     )
     result, route = summary(tmp_path), json.loads((tmp_path / "route.json").read_text())
     state = checkpoints.load(checkpoints.find(tmp_path))[1]
@@ -152,7 +154,7 @@ def test_a_run_with_one_game_to_a_group_learns_agrees_with_itself_and_resumes_fr
 
     for path in tmp_path.glob("checkpoints/[ls]*"):
         path.unlink()
-    joyride.train(run_dir=tmp_path, resume=True, steps=2700)
+    joyride.train(run_dir=tmp_path, resume=True, steps=1400)
     assert summary(tmp_path)["search"]["best_score"] >= route["score"] > 0
     assert (
         checkpoints.load(checkpoints.find(tmp_path))[1]["learner"]["version"]

@@ -64,15 +64,16 @@ def test_with_no_route_an_episode_starts_at_reset_and_is_cut_when_nothing_scores
 
 
 def test_starts_teach_a_lock_that_replay_alone_does_not_open(tmp_path):
-    settings = {"game": f"{TOYS}:Lock-v0", "steps": "60k", "single_process": True, "hold": 0.5}
+    settings = {"game": f"{TOYS}:Lock-v0", "steps": "30k", "single_process": True, "hold": 0.5}
     settings |= {"epochs": 4, "device": "cpu"}
-    joyride.train(teaching="starts", search_share=0.05, run_dir=tmp_path / "a", **settings)
+    joyride.train(teaching="starts", search_share=0.1, run_dir=tmp_path / "a", **settings)
     joyride.train(method="replay", run_dir=tmp_path / "b", **settings)
     agents = (joyride.load(tmp_path / name, allow=[str(TOYS)]) for name in "ab")
     with_starts, alone = (agent.evaluate(20)["mean"] for agent in agents)
     assert with_starts > 0.7 > 0.2 > alone
 
 
+@pytest.mark.usefixtures("unexamined")
 def test_with_no_route_that_scores_it_learns_all_the_same_and_keeps_its_way(tmp_path):
     settings = {"game": "Pong", "method": "go-explore", "search_share": 0, "actors": 1} | TINY
     joyride.train(steps=300, run_dir=tmp_path, **settings)
