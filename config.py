@@ -104,9 +104,7 @@ class LearnerConfig:
     model: str = setting("small", "the network: small, nature, impala or your module:Class")
     memory: Literal["none", "gru", "lstm"] = setting("none", "a recurrent layer in the network")
     glimpse: bool = setting(False, "attend to a window of the screen, if the method teaches where")
-    player_view: bool = setting(
-        False, "also see the screen from the player, if the method finds it"
-    )
+    player_view: bool = setting(False, "for replay: find the player, and also look from there")
     two_frames: bool = setting(False, "look only at the stack's oldest and newest frame: faster")
     separate_critic: bool = setting(False, "for vectors: PPO's values have layers of their own")
     first_deviation: float = setting(0.7, "of continuous actions, which span -1 to 1", 1e-3, 10)

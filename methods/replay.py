@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, fields
-from itertools import islice
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..config import GameConfig, UserError, Values, section, setting
-from ..envs import make_exact_game
-from ..envs.game import play_at_random
+from ..config import UserError, Values, setting
 from ..envs.names import family
 from ..learner.batch import Batch, Steps
 from ..learner.replay_buffer import ReplayBuffer
@@ -25,8 +22,6 @@ from .ppo import PPOSettings
 MEMORY_SHARE = 0.25  # of the device's, for the buffers of all ranks
 POINTER_WEIGHT = 0.1  # so that its gradient takes little of the norm that is clipped
 POINTER_SEQUENCES = 6  # of each minibatch, to save time
-FIRST_PERSON = 0.1  # share of the pixels that a step changes, from which the whole scene moves
-PROBE = 300  # random steps over which that is measured
 REFILL = 30_000  # most steps that a trained policy plays into an empty buffer before it learns
 
 
@@ -57,8 +52,6 @@ class Replay(Method):
     @classmethod
     def presets(cls, settings: Values, kinds: Collection[str]) -> Values:
         values: Values = {"learning_rate": 5e-4, "optimizer": "adam"}
-        if "atari" in kinds and "player_view" not in settings:
-            values["player_view"] = not _in_first_person(section(GameConfig, settings))
         if not 0 < settings.get("reward_clip", 1) <= 1:
             values["normalise_rewards"] = True  # to keep values within the bins
         if "vector" in kinds:
@@ -144,11 +137,3 @@ class Replay(Method):
             later = v[t + 1].lerp(returns[-1], traces[t + 1])
             returns.append(rewards[t].addcmul(discounts[t], later))
         return torch.cat(returns[::-1])
-
-
-def _in_first_person(rules: GameConfig) -> bool:
-    """Such a game is seen from the player already, and a second view would only take time."""
-    game = make_exact_game(rules)
-    steps = islice(play_at_random(game, np.random.default_rng(0)), PROBE)
-    frames = np.stack([game.frame.copy() for _ in steps])
-    return bool(np.mean(frames[1:] != frames[:-1]) > FIRST_PERSON)

@@ -1,7 +1,6 @@
 """What every release has stored still opens, whole."""
 
 import json
-import re
 import shutil
 from pathlib import Path
 
@@ -75,20 +74,6 @@ def test_a_picture_that_format_2_took_for_a_vector_is_still_one(tmp_path):
     old["settings"]["device"] = "mps"
     torch.save(old, tmp_path / "old.pt")
     assert not joyride.load(tmp_path / "old.pt", str(AWKWARD)).spec.visual
-
-
-def test_a_replay_run_from_before_the_player_view_resumes_without_one(tmp_path):
-    small = TINY | {"single_process": True, "method": "replay", "run_dir": tmp_path}
-    joyride.train(game="Pong", player_view=False, steps=64, **small)
-    for path in tmp_path.glob("checkpoints/*.pt"):
-        old = torch.load(path)
-        del old["settings"]["player_view"]
-        torch.save(old, path)
-    toml = tmp_path / "config.toml"
-    toml.write_text(re.sub(r"(?m)^player_view.*\n", "", toml.read_text()))
-    joyride.train(run_dir=tmp_path, resume=True, steps=200)
-    assert summary(tmp_path)["steps"] >= 200
-    assert read_toml(toml)["player_view"] is False
 
 
 def test_labels(tmp_path):

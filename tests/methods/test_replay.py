@@ -104,14 +104,6 @@ def test_auto_picks_it_for_atari_unless_ppo_is_being_tuned(given, method):
     assert resolve(given).config.run.method == method
 
 
-@pytest.mark.parametrize(
-    ("game", "viewed"),
-    [("Breakout", True), ("Zaxxon", True), ("BattleZone", False), ("Robotank", False)],
-)
-def test_a_game_in_first_person_gets_no_second_view_from_the_player(game, viewed):
-    assert resolve({"game": game}).config.learner.player_view is viewed
-
-
 @pytest.mark.parametrize("method", ["ppo", "replay"])
 def test_auto_goes_on_with_the_method_whose_weights_it_starts_from(method, tmp_path):
     joyride.train(game="Pong", steps=64, run_dir=tmp_path, **TINY, **SERIAL | {"method": method})

@@ -70,7 +70,7 @@ def test_atari_stacks_are_taken_with_their_channels_first_or_last(pong):
 @pytest.mark.parametrize(
     ("game", "settings"),
     [
-        ("Pong", {"method": "replay", "memory": "lstm"}),
+        ("Pong", {"method": "replay", "memory": "lstm", "player_view": True}),
         ("Pong", {"method": "ppo", "glimpse": True, "scenes": 3}),
         ("Pendulum-v1", {"memory": "gru"}),
         (f"{TOYS}:Dashboard-v0", {"frame_size": 36}),

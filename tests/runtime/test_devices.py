@@ -63,7 +63,7 @@ every_method = pytest.mark.parametrize(
     [
         {"method": "ppo", "memory": "lstm", "correction": "vtrace"},
         {"method": "ppo", "game": "Pendulum-v1", "model": "nature"},
-        {"method": "replay", "memory": "gru"},
+        {"method": "replay", "memory": "gru", "player_view": True},
         {"method": "a3c", "model": "impala"},
         {"method": "rnd", "warm_up": 10},
         {"method": "preferences", "teacher": "synthetic", "labels": 4},

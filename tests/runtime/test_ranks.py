@@ -49,7 +49,7 @@ if __name__ == "__main__":
     "settings",
     [
         {"game": "Pong", "method": "rnd", "warm_up": 20, "steps": 1000},
-        {"game": "Pong", "method": "replay", "epochs": 1, "steps": 1000},
+        {"game": "Pong", "method": "replay", "epochs": 1, "player_view": True, "steps": 1000},
         # Ranks hear of each other's steps late, so a search can overrun a small budget whole.
         pytest.param(
             {"game": "Asterix", "teaching": "route", "search_share": 0.0003, "rollout": 10},
