@@ -1,6 +1,7 @@
 GAME ?= MontezumaRevenge
 ARGS ?= --time 45m
 PYTHON ?= python3
+BYTECODE ?= --compile-bytecode
 VERSION := $(shell cat .python-version)
 BIN := $(CURDIR)/.venv/bin
 UV := $(CURDIR)/.uv/bin/uv
@@ -16,8 +17,8 @@ train: .venv/requirements.done
 play: .venv/requirements.done
 	"$(BIN)/python" play.py --checkpoint latest --render
 
-# Each worker takes a stretch of tests, so that few slow fixtures are made twice. The tests start
-# some hundred processes, which should not each compile the source.
+# Each worker takes a stretch of tests, so that few slow fixtures are made twice. Bytecode is
+# always kept, or each of the many processes that they start would compile its imports.
 test: .venv/requirements-dev.done
 	PYTHONDONTWRITEBYTECODE= "$(BIN)/python" -m pytest -q -n 2 --dist worksteal
 
@@ -32,7 +33,7 @@ lint: .venv/requirements-dev.done | .uv/bin/uv
 
 .venv/requirements.done .venv/requirements-dev.done: .venv/%.done: %.txt requirements.txt .venv/python-$(VERSION) | .uv/bin/uv
 	@echo "Installing $<. The first time, this takes a minute or more."
-	$(INSTALL) --only-binary :all: --compile-bytecode -r $<
+	$(INSTALL) --only-binary :all: $(BYTECODE) -r $<
 	touch $@
 
 # uv finds the interpreter or fetches it. An environment of another version is replaced.

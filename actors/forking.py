@@ -26,6 +26,7 @@ from ..system.signals import signals_blocked
 
 CONTEXT = multiprocessing.get_context("forkserver")
 PROCESS_NAME = "joyride-actor"
+RETRIES = 5
 _STARTING = threading.Lock()
 
 
@@ -66,10 +67,18 @@ def start_process(game: str, target: Callable[..., None], *arguments: Any) -> Ba
     with _STARTING:
         script, sys.modules[SCRIPT] = sys.modules[SCRIPT], ModuleType(SCRIPT)
         try:
-            process.start()
+            _start(process)
         finally:
             sys.modules[SCRIPT] = script
     return process
+
+
+def _start(process: BaseProcess) -> None:
+    """One that is killed before it has read its arguments breaks their pipe, and is tried again."""
+    for _ in range(RETRIES):
+        with contextlib.suppress(BrokenPipeError):
+            return process.start()
+    process.start()
 
 
 def _enter(

@@ -147,5 +147,6 @@ def _choose_teaching(settings: Values) -> str:
     rules = section(GameConfig, PRESETS.get(family(game), {}) | settings)
     with blaming(game), closing(make_exact_game(rules)) as probe:
         rewards = play_at_random(probe, np.random.default_rng(0), SearchSettings.hold)
-        varied = any(a != b for a, b in pairwise(islice(rewards, PROBE)))
+        steps = PROBE if probe.spec.one_choice else 0  # `check` refuses the others
+        varied = any(a != b for a, b in pairwise(islice(rewards, steps)))
     return "starts" if varied else "route"

@@ -24,7 +24,7 @@ from joyride.runtime.records import checkpoints
         ),
         pytest.param(
             {"method": "go-explore", "game": "Asterix", "rollout": 10, "search_share": 0.001}
-            | {"teaching": "starts"},
+            | {"teaching": "route", "scenes": 1},
             signal.SIGINT,
             marks=pytest.mark.go_explore,
         ),

@@ -83,7 +83,8 @@ class Curriculum:
             self.stages.append(stage)
             self.records.setdefault(stage, Record())
         self._ending = self.stages[-1] if game.ended() and end.won else None
-        self._learn(Counter(Result.of(a, actions[a.step], b) for a, b in pairwise(stops)))
+        results = (Result.of(a, actions[a.step], b) for a, b in pairwise(stops))
+        self._learn(Counter(result for result in results if result not in self._experience))
         self._goal = stops[-1].waypoint.node
         self._graph.add([(self._goal, self._goal, 1)])
         return self.course

@@ -41,6 +41,9 @@ class Experience:
         self._rows: dict[int, int] = {}  # by a result's hash
         self._results, self._times = array("i"), array("q")
 
+    def __contains__(self, result: Result) -> bool:
+        return hash(result) in self._rows
+
     def add(self, results: Counter[Result]) -> list[Result]:
         """Returns those that are new."""
         numbers, new = self._numbers, []

@@ -177,8 +177,9 @@ def test_advice_outlasts_a_checkpoint(lesson):
     fall = Result(*here[1:], FAILED, FAILED, FAILED, action=17, steps=3)
     curriculum.absorb(Findings(Counter({fall: 1000}), Counter(), []))
     resumed = Curriculum(LOCATOR, to_arrays(to_tensors(curriculum.state())))
-    assert stored_results(**resumed.state()["experience"])[fall] == 1000
     guide.follow(resumed.set_route(make_exact_game(RULES), Montezuma(), curriculum.actions))
+    before, after = (stored_results(**each.state()["experience"]) for each in (curriculum, resumed))
+    assert before == after and after[fall] == 1000
     guide.follow(resumed.plan())
     assert 0 < guide.advise(here).sum() < 0.2  # it has faded, after so many visits
 

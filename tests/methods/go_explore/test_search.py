@@ -120,7 +120,8 @@ def test_a_search_run_leaves_a_true_route_and_resumes(tmp_path, monkeypatch):
     joyride.train(game="Asterix", steps=300, run_dir=run, **options)
     first = summary(run)["search"]
     monkeypatch.chdir(tmp_path)
-    main(["train", "--resume", f"--steps={(steps := summary(run)['steps'] + 700)}"])
+    steps = summary(run)["steps"] + 700
+    main(["train", "--resume", f"--steps={steps}"])
     found, route = summary(run)["search"], json.loads((run / "route.json").read_text())
     assert found["frames"] == 4 * summary(run)["steps"] >= 4 * steps
     assert found["cells"] > first["cells"]
