@@ -14,7 +14,7 @@ from joyride.runtime.records import checkpoints
 
 TORCHRUN = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
 TORCHRUN += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-# train.py, but each rank stops after 10 updates, and writes down what it ends with.
+# train.py, but each rank stops after 20 updates, and writes down what it ends with.
 SPY = f"""
 import os, sys, threading
 sys.path.insert(0, {str(ROOT)!r})
@@ -30,7 +30,7 @@ if __name__ == "__main__":
         stop = self._run.stop
         learning = getattr(self._phase, "_learning", self._phase)
         def watch():
-            while learning._learner.version < 10:
+            while learning._learner.version < 20:
                 stop.wait(0.05)
             stop.set()
         threading.Thread(target=watch, daemon=True).start()
@@ -48,8 +48,8 @@ if __name__ == "__main__":
 @pytest.mark.parametrize(
     "settings",
     [
-        {"game": "Pong", "method": "rnd", "warm_up": 20, "steps": 1000},
-        {"game": "Pong", "method": "replay", "epochs": 1, "player_view": True, "steps": 1000},
+        {"game": "Pong", "method": "rnd", "warm_up": 20, "steps": 1500},
+        {"game": "Pong", "method": "replay", "epochs": 1, "player_view": True, "steps": 1500},
         # Ranks hear of each other's steps late, so a search can overrun a small budget whole.
         pytest.param(
             {"game": "Asterix", "teaching": "route", "search_share": 0.0003, "rollout": 10},

@@ -483,13 +483,16 @@ def test_a_resumed_run_changes_route_only_if_there_is_time(tmp_path, monkeypatch
 
 
 @pytest.mark.usefixtures("unexamined")
-def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path):
+def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path, monkeypatch):
+    monkeypatch.setattr("joyride.methods.go_explore.robustify.guide.REPORT_EVERY", 1)
     options = BRIEF | {"game": "Alien", "log_every": 0.2, "actors": 1}
+    options |= {"patience": 5, "episode_steps": 5, "drill_steps": 2}
+    again = ["--resume", "--search-share=0.1", "--single-process"]
     run = joyride.train(steps=100, search_share=0.9, run_dir=tmp_path / "a", **options)
     for _ in range(2):
         steps = summary(run)["steps"] + 500
         before = checkpoints.load(checkpoints.find(run))[1]
-        main(["train", f"--run-dir={run}", "--resume", f"--steps={steps}", "--search-share=0.1"])
+        main(["train", f"--run-dir={run}", f"--steps={steps}", *again])
         after = checkpoints.load(checkpoints.find(run))[1]
         assert after["learner"]["steps"] > before["learner"]["steps"]
     assert after["curriculum"]["actions"] == before["curriculum"]["actions"] != []
