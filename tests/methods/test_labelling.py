@@ -47,6 +47,24 @@ def answer(page, act, given):
     expect(page.locator("#count")).to_have_text(f"{given} of 5 labels given")
 
 
+def answer_behind_a_slow_poll(page):
+    held = []
+    page.route(re.compile("/state$|/label/"), lambda route: held.append(route))
+
+    def next_request():
+        while not held:
+            page.wait_for_timeout(20)
+        return held.pop()
+
+    poll = next_request()
+    page.keyboard.press("ArrowLeft")
+    poll.continue_()  # its reply still names the pair that has just been answered
+    label = next_request()
+    assert page.get_by_role("button", name="Tie").is_disabled()
+    label.continue_()
+    page.unroute_all()
+
+
 SETTINGS = {"method": "preferences", "labels": 5, "upfront": 1, "actors": 1}
 
 
@@ -63,7 +81,7 @@ def test_a_person_labels_and_the_reward_model_learns(page, tmp_path):
         expect(page.get_by_text("what you want it to learn in Pong")).to_be_visible()
         expect(status).to_contain_text("Training is waiting for you: it starts after 5 more.")
 
-        answer(page, lambda: page.keyboard.press("ArrowLeft"), 1)
+        answer(page, lambda: answer_behind_a_slow_poll(page), 1)
         assert len(stored(run)) == 1  # before the page moved on
         expect(page.get_by_role("button", name="Tie")).to_be_enabled()
         second = page.get_by_alt_text("The left clip").get_attribute("src")
