@@ -3,14 +3,15 @@
 import contextlib
 import json
 import os
-import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 import psutil
+from warm import Program
 
 from joyride.envs.game import Spec
 
@@ -34,9 +35,16 @@ def command(script, **settings):
 
 
 def call(script, cwd, env=NO_DISPLAY, **settings):
-    return subprocess.run(
-        command(script, **settings), cwd=cwd, env=env, capture_output=True, text=True, timeout=240
-    )
+    return python(command(script, **settings)[1:], cwd, env)
+
+
+def python(arguments, cwd, env=NO_DISPLAY):
+    with TemporaryFile("w+") as stdout, TemporaryFile("w+") as stderr:
+        with Program(arguments, stdout, stderr, cwd, env) as program:
+            code = program.wait(240)
+        for file in (stdout, stderr):
+            file.seek(0)
+        return subprocess.CompletedProcess(arguments, code, stdout.read(), stderr.read())
 
 
 def summary(run):
@@ -106,12 +114,7 @@ class Run:
         settings = TINY | usual | {"frame_size": 36} | settings
         arguments = command("train.py", run_dir=self.folder, log_every=0.2, **settings)[1:]
         with self.log.open("w") as log:
-            self.process = psutil.Popen(
-                [sys.executable, *launcher, *arguments],
-                stdout=log,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
+            self.process = Program([*launcher, *arguments], log, log)
 
     def steps(self):
         return summary(self.folder)["steps"] if (self.folder / "summary.json").exists() else 0
@@ -133,12 +136,7 @@ class Run:
         return self
 
     def __exit__(self, *_):
-        with contextlib.suppress(psutil.Error):
-            for child in self.process.children(recursive=True):
-                child.kill()
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.wait()
+        self.process.__exit__()
 
 
 def running(process):

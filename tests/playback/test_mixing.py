@@ -4,6 +4,7 @@ import subprocess
 from types import SimpleNamespace
 
 import pytest
+from warm import Program
 
 import joyride
 from helpers import TINY, command, wait_for
@@ -68,13 +69,8 @@ def test_a_real_key_takes_over_in_the_window(screen, tmp_path):
         data = picture.read_bytes()[-900 * row :]
         return max(data[start : start + row].count(orange) for start in range(0, len(data), row))
 
-    arguments = command("play.py", policy=f"a={pong}", render=True)
-    with subprocess.Popen(arguments, cwd=tmp_path, env=env) as play:
-        try:
-            assert wait_for(longest_bar) < 115  # a policy hedges, and a key does not
-            subprocess.run(
-                ["xdotool", "mousemove", "640", "450", "keydown", "Left"], env=env, check=True
-            )
-            wait_for(lambda: longest_bar() > 119, 30)
-        finally:
-            play.terminate()
+    with Program(command("play.py", policy=f"a={pong}", render=True)[1:], cwd=tmp_path, env=env):
+        assert wait_for(longest_bar) < 115  # a policy hedges, and a key does not
+        keys = ["xdotool", "mousemove", "640", "450", "keydown", "Left"]
+        subprocess.run(keys, env=env, check=True)
+        wait_for(lambda: longest_bar() > 119, 30)

@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+from warm import Program
 
 from helpers import NO_DISPLAY, TINY, command, wait_for
 
@@ -22,13 +23,10 @@ def pixels_of(colour, picture):
 def test_render_shows_the_game_in_a_window(script, pong, screen, tmp_path):
     env, picture = screen
     settings = {"checkpoint": pong} if script == "play.py" else {"game": "Pong", **TINY}
-    with subprocess.Popen(command(script, render=True, **settings), cwd=tmp_path, env=env) as run:
-        try:
-            wait_for(lambda: pixels_of(PONG_COURT, picture) > 80_000)  # in training, several games
-            if script == "play.py":
-                wait_for(lambda: pixels_of(CHOSEN_BAR, picture))
-        finally:
-            run.terminate()
+    with Program(command(script, render=True, **settings)[1:], cwd=tmp_path, env=env):
+        wait_for(lambda: pixels_of(PONG_COURT, picture) > 80_000)  # in training, several games
+        if script == "play.py":
+            wait_for(lambda: pixels_of(CHOSEN_BAR, picture))
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="no Chromium")

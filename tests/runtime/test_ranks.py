@@ -2,14 +2,12 @@
 
 import json
 import signal
-import subprocess
-import sys
 
 import pytest
 import torch
 
 import joyride
-from helpers import ROOT, TINY, Run, command, summary, wait_for
+from helpers import ROOT, TINY, Run, command, python, summary, wait_for
 from joyride.runtime.records import checkpoints
 
 TORCHRUN = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
@@ -24,7 +22,7 @@ if __name__ == "__main__":
     from joyride.runtime.supervisor import Supervisor
     if "--teaching=route" in sys.argv:
         from joyride.methods.go_explore.search import search
-        search.JOB_SIZE, search.discover = 4, lambda *_: None  # to be brief
+        search.JOB_SIZE, search.STATES = 4, 40  # to be brief
     run = Supervisor.run
     def spy(self):
         stop = self._run.stop
@@ -61,9 +59,8 @@ if __name__ == "__main__":
 def test_ranks_end_with_the_same_weights_and_one_writes_the_totals(settings, tmp_path):
     (tmp_path / "spy.py").write_text(SPY)
     flags = command("", run_dir="run", max_frames=600, frame_size=36, **TINY, **settings)[2:]
-    subprocess.run(
-        [sys.executable, *TORCHRUN, "spy.py", *flags], cwd=tmp_path, check=True, timeout=200
-    )
+    result = python([*TORCHRUN, "--start-method=fork", "--run-path", "spy.py", *flags], tmp_path)
+    assert result.returncode == 0, result.stderr
     first, second = (torch.load(tmp_path / f"{rank}.pt") for rank in (0, 1))
     assert first["learner"]["version"] == second["learner"]["version"] > 5
     torch.testing.assert_close(

@@ -17,12 +17,14 @@ import joyride
 from helpers import TINY, Run, command, summary, wait_for
 from joyride.cli import main
 from joyride.config import UserError
+from joyride.learner.learner import Learner
 from joyride.predictor.weights import Published
 from joyride.runtime.records import checkpoints
 from joyride.runtime.records.best import Best
 from joyride.runtime.settings.values import build
 
 SERIAL = TINY | {"game": "CartPole-v1", "single_process": True}
+SCHEDULERS_SIGNALS = ("SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGXCPU")
 
 
 @pytest.fixture(scope="module")
@@ -227,12 +229,20 @@ def test_latest_passes_over_runs_with_nothing_to_play_and_over_backups(run, caps
     assert checkpoints.find("best").parts == ("runs", "a", "checkpoints", "best.pt")
 
 
+@pytest.mark.parametrize("name", SCHEDULERS_SIGNALS)
+def test_each_signal_of_a_scheduler_stops_a_run_and_saves_it(name, tmp_path, monkeypatch):
+    update, number = Learner.update, getattr(signal, name)
+    monkeypatch.setattr(Learner, "update", lambda *a: signal.raise_signal(number) or update(*a))
+    joyride.train(steps=6400, run_dir=tmp_path, **SERIAL)
+    assert 0 < checkpoints.load(checkpoints.find(tmp_path))[1]["learner"]["version"] < 5
+
+
 def test_schedulers_signals_to_every_process_save(tmp_path):
     """Any one of them that was not handled would end its process."""
     with Run(tmp_path, game="CartPole", actors=1, checkpoint_every=600) as run:
         wait_for(lambda: " games" in run.log.read_text().partition("Writing")[2])
         for process in [run.process, *run.process.children(recursive=True)]:
-            for name in ("SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGXCPU"):
+            for name in SCHEDULERS_SIGNALS:
                 process.send_signal(getattr(signal, name))
         assert run.process.wait(30) == 0
     assert "Replacing" not in run.log.read_text()

@@ -132,7 +132,7 @@ def with_small_disk(folder, size, arguments):
 
 def test_a_pool_larger_than_dev_shm_works(tmp_path):
     sizes = {"group_size": 4, "unroll": 64, "batch": 256, "frame_size": 160, "colour": True}
-    sizes |= {"method": "ppo", "epochs": 1}
+    sizes["epochs"] = 1
     train = command("train.py", game="Pong", steps=256, run_dir=tmp_path, **TINY | sizes)
     result = with_small_disk("/dev/shm", "64m", shlex.join(train))  # the frames take 125 MB
     assert result.returncode == 0, result.stderr
@@ -141,7 +141,7 @@ def test_a_pool_larger_than_dev_shm_works(tmp_path):
 
 def test_a_disk_that_fills_ends_the_run_with_the_cause_and_a_checkpoint_that_plays(tmp_path):
     often = {"checkpoint_every": 0.5, "keep_checkpoints": 99, "actors": 1, "max_frames": 10**5}
-    often |= {"method": "ppo", "epochs": 1}
+    often["epochs"] = 1
     train = command("train.py", game="Pong", time="2m", run_dir=tmp_path, **TINY, **often)
     play = command("play.py", checkpoint=tmp_path, json=True, episodes=1, max_frames=100)
     result = with_small_disk(tmp_path, "30m", f"! {shlex.join(train)} && {shlex.join(play)}")

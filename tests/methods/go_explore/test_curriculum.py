@@ -482,7 +482,6 @@ def test_a_resumed_run_changes_route_only_if_there_is_time(tmp_path, monkeypatch
     assert len(taught) == routes
 
 
-@pytest.mark.usefixtures("unexamined")
 def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path, monkeypatch):
     monkeypatch.setattr("joyride.methods.go_explore.robustify.guide.REPORT_EVERY", 1)
     options = BRIEF | {"game": "Alien", "log_every": 0.2, "actors": 1}
@@ -500,7 +499,7 @@ def test_a_run_resumes_in_either_phase_and_lends_its_search(tmp_path, monkeypatc
     tried = [each["curriculum"]["experience"]["results"][:, -1].sum() for each in (before, after)]
     assert tried[0] < tried[1]
     assert {value for _, value in curve(run, "route/training")} >= {1}
-    assert "| 1 | score 0 |" in (run / "stages.md").read_text()
+    assert "| 1 | room 0, score 0 |" in (run / "stages.md").read_text()
     agent = joyride.load(run)
     assert len(agent.evaluate(1, rules=agent.rules(max_frames=400))["scores"]) == 1
 
