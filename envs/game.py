@@ -146,11 +146,16 @@ class Game(Protocol):
         return
 
 
-def play_at_random(game: Game, rng: np.random.Generator, hold: float = 0) -> Iterator[float]:
-    """The reward of each step, in game after game. `hold` is the chance of keeping an action."""
+def play_at_random(
+    game: Game, rng: np.random.Generator, hold: float = 0, draw: bool = False
+) -> Iterator[float]:
+    """The reward of each step, in game after game. `hold` is the chance of keeping an action.
+
+    The game's `frame` is kept up to date only with `draw`.
+    """
     while True:
         action = game.spec.random_action(rng)
         for _ in range(rng.geometric(1 - hold) if hold else 1):
-            yield game.step(action)
+            yield game.step(action) if draw else game.advance(action)
             if game.ended():
                 game.reset()

@@ -118,6 +118,7 @@ class Method(Objective):
     files: ClassVar[tuple[str, ...]] = ()  # that it writes in the run's folder
     charts: ClassVar[dict[str, list[str]]] = {}  # for the dashboard: by title, patterns of curves
     learns = True  # whether it has a network
+    finds_player = False  # whether its loss trains the pointer of --player-view
     cuts_games = False  # whether the games that give the run's score can be cut short
 
     def __init__(self, config: Config, spec: Spec) -> None:

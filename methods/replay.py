@@ -41,6 +41,7 @@ class Replay(Method):
     Settings = ReplaySettings
     defaults = {"max_grad_norm": 5.0, "temperature": 1.0, "end_on_life_loss": True, "unroll": 16}
     charts = {"Value": ["losses/value"], "Error of the action values": ["losses/error"]}
+    finds_player = True
     _buffer: ReplayBuffer | None = None
 
     @classmethod

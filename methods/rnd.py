@@ -128,7 +128,7 @@ class Curiosity:
     def warm_up(self, game: Game, stopped: Callable[[], bool] = lambda: False) -> None:
         """Take the first statistics of the frames from random play."""
         frames = []
-        for _ in islice(play_at_random(game, self._rng), self._config.warm_up):
+        for _ in islice(play_at_random(game, self._rng, draw=True), self._config.warm_up):
             frames.append(game.frame.copy())
             if stopped() and self._group.size == 1:  # ranks have to count the same frames
                 break

@@ -161,6 +161,8 @@ def _check_together(method: Method) -> None:
         raise UserError(
             f"glimpse needs pictures alone, and {method.config.game.game} gives numbers."
         )
+    if learner.player_view and not method.finds_player:
+        raise UserError(f"player_view is for replay, and not for {method.config.run.method}.")
     if learner.player_view and not (spec.visual or spec.picture):
         raise UserError(f"player_view needs pictures, and {method.config.game.game} gives numbers.")
     if learner.separate_critic and (spec.visual or spec.picture or learner.memory != "none"):

@@ -115,9 +115,10 @@ def test_auto_goes_on_with_the_method_whose_weights_it_starts_from(method, tmp_p
     [
         ({"game": "Pendulum-v1"}, "needs a choice of actions"),
         ({"game": "CartPole-v1", "player_view": True}, "player_view needs pictures"),
+        ({"game": "Pong", "method": "ppo", "player_view": True}, "is for replay, and not for ppo"),
         ({"game": "CartPole-v1", "sequence": 64}, r"sequence \(64\) must not exceed"),
     ],
 )
 def test_what_it_cannot_learn_is_refused(settings, reason, tmp_path):
     with pytest.raises(UserError, match=reason):
-        joyride.train(run_dir=tmp_path / "run", **TINY, **SERIAL, **settings)
+        joyride.train(run_dir=tmp_path / "run", **TINY, **SERIAL | settings)

@@ -2,10 +2,15 @@
 
 import math
 import time
+from contextlib import closing
+from itertools import islice
 from typing import Any
+
+import numpy as np
 
 from ....actors.handles import ActorHandle
 from ....envs import make_exact_game
+from ....envs.game import play_at_random
 from ...base import Phase, Run
 from ..cells import END
 from ..phase import SearchAndLearn
@@ -173,9 +178,7 @@ class SearchAndRobustify(SearchAndLearn):
 
 def _emulator_speed(run: Run) -> float:
     """Steps per second on all actors, from this thread's processor time for a few."""
-    game, began = make_exact_game(run.config.game), time.thread_time()
-    for step in range(300):
-        game.advance(step // 8 % len(game.spec.actions))
-        if game.ended():
-            game.reset()
-    return 300 / (time.thread_time() - began) * run.most_actors * run.group.size
+    with closing(make_exact_game(run.config.game)) as game:
+        playing = play_at_random(game, np.random.default_rng(0), SearchSettings.hold)
+        began, rewards = time.thread_time(), list(islice(playing, 300))
+        return len(rewards) / (time.thread_time() - began) * run.most_actors * run.group.size
