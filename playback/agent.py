@@ -55,8 +55,8 @@ class Agent:
         temperature: float | None = None,
     ) -> None:
         method = load_method(config, allow, *PLAYED_WITH)
-        self.config, self.spec, self.aids = config, method.spec, method.aids()
-        self._game = try_game(config.game)  # for the form of its observations and actions
+        self.config, self.spec, self.aids = method.config, method.spec, method.aids()
+        self._game = try_game(self.config.game)  # for the form of its observations and actions
         self.player = Player(method, temperature)
         self.player.policy.load_state_dict(checkpoints.part_of(state, "learner")["policy"])
         self._memory: Tensor | None = None
