@@ -42,7 +42,6 @@ class Program(psutil.Process):
             socket.send_fds(server()[0], [request.encode()], files)
         self.returncode = None
         super().__init__(int(self._news.recv(20)))
-        self._news.send(b"!")
 
     def poll(self):
         with contextlib.suppress(psutil.TimeoutExpired):
@@ -75,10 +74,7 @@ def serve():
         request, (news, stdout, stderr), *_ = received
         if not os.fork():  # a parent for the program, to tell how it ended
             if pid := os.fork():
-                with contextlib.suppress(OSError):
-                    os.read(news, 1)  # until then its number must stay in use
-                    os.write(news, b"%d" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
-                os._exit(0)
+                report_end(pid, news)
             os.setsid()
             os.write(news, b"%d" % os.getpid())
             requests.detach()
@@ -91,6 +87,16 @@ def serve():
             return arguments
         for file in (news, stdout, stderr):
             os.close(file)
+    os._exit(0)
+
+
+def report_end(pid, news):
+    """As with `Popen`, the process stays a zombie until the test has asked how it ended."""
+    end = os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+    with contextlib.suppress(OSError):
+        os.write(news, b"%d" % (end.si_status if end.si_code == os.CLD_EXITED else -end.si_status))
+        os.read(news, 1)
+    os.waitpid(pid, 0)
     os._exit(0)
 
 
@@ -108,6 +114,7 @@ if __name__ == "__main__":
     sys.path[0] = str(Path(__file__).parent.parent)
     load()
     sys.argv = serve()
+    sys.orig_argv[1:] = sys.argv
     sys.path[:1] = [os.path.dirname(os.path.abspath(sys.argv[0]))]
     sys.path[1:1] = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     if sys.argv[0] == "-m":
