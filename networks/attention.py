@@ -7,6 +7,8 @@ that moves with the player, "a skull just ahead" is one pattern, in every place 
 import torch
 from torch import Tensor, nn
 
+from .distinct import Distinct, crop
+
 ROWS, COLUMNS = 5, 9  # patches in the window
 WIDTH = 128
 
@@ -23,23 +25,19 @@ class Attention(nn.Module):
         self.context.weight.data *= 0.3
         self.head.weight.data *= 0.025
 
-    def forward(self, patches: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, patches: Tensor | Distinct, features: Tensor, precision: torch.dtype
+    ) -> tuple[Tensor, Tensor]:
         """What to add to the outputs, and logits [B, 2, side] of the player's column and row."""
         where = self.finder(features).unflatten(1, (2, -1))
         column, row = where.argmax(2).unbind(1)
-        window = _window(patches.permute(0, 2, 3, 1), row, column)
-        seen = nn.functional.linear(window, self.window.weight.to(window.dtype))
+        side = where.shape[2]
+        window = crop(patches, _around(row, ROWS, side), _around(column, COLUMNS, side))
+        seen = nn.functional.linear(window.to(precision), self.window.weight.to(precision))
         return self.head(self.norm(seen + self.context(features)).relu()), where
 
 
-def _window(patches: Tensor, row: Tensor, column: Tensor) -> Tensor:
-    """From [B, side, side, C] to [B, ROWS * COLUMNS * C]. Beyond an edge, the edge repeats."""
-    count, side = patches.shape[0], patches.shape[1]
-
-    def around(centre: Tensor, size: int) -> Tensor:
-        offsets = torch.arange(size, device=centre.device) - size // 2
-        return (centre[:, None] + offsets).clamp(0, side - 1)
-
-    rows = around(row, ROWS) + side * torch.arange(count, device=row.device)[:, None]
-    places = side * rows[:, :, None] + around(column, COLUMNS)[:, None]
-    return patches.flatten(0, 2).index_select(0, places.flatten()).view(count, -1)
+def _around(centre: Tensor, size: int, side: int) -> Tensor:
+    """From [B] to [B, size]. Beyond an edge, the edge repeats."""
+    offsets = torch.arange(size, device=centre.device) - size // 2
+    return (centre[:, None] + offsets).clamp(0, side - 1)

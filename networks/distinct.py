@@ -54,6 +54,18 @@ def whole(x: Tensor | Distinct, dtype: torch.dtype) -> Tensor:
     return samples.view(count, height, width, -1).movedim(-1, 1)
 
 
+def crop(x: Tensor | Distinct, ys: Tensor, xs: Tensor) -> Tensor:
+    """[B, Y * X * C]: of each sample, its own rows `ys` [B, Y] and columns `xs` [B, X]."""
+    samples = torch.arange(ys.shape[0], device=ys.device)[:, None, None]
+    if isinstance(x, Distinct):
+        index = x.index[ys.numpy()[:, :, None], xs.numpy()[:, None], samples.numpy()]
+        return _Take.apply(x.rows, index.reshape(len(index), -1))
+    height, width = x.shape[2:]
+    places = (samples * height + ys[:, :, None]) * width + xs[:, None]
+    taken = x.movedim(1, -1).flatten(0, 2).index_select(0, places.flatten())
+    return taken.view(ys.shape[0], -1)
+
+
 def each_place(function: Callable[[Tensor], Tensor], x: Tensor | Distinct) -> Tensor:
     """[B, H, W, D], by a function from [..., C] to [..., D]. D must be even."""
     if isinstance(x, Distinct):

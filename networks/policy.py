@@ -12,7 +12,6 @@ from ..config import LearnerConfig, UserError
 from ..envs.game import Spec
 from .actions import Actions, actions_of
 from .attention import Attention
-from .distinct import whole
 from .encoders import PixelEncoder, VectorEncoder, in_precision, make_encoder
 from .memory import STATE_SIZES, Memory
 
@@ -114,7 +113,7 @@ class Policy(Network):
         out = in_precision(self.head, features, self._head_precision).float()
         heads |= {name: head(features) for name, head in self.heads.items() if self.training}
         if self.attention:
-            more, heads["position"] = self.attention(whole(x, self.encoder.precision), features)
+            more, heads["position"] = self.attention(x, features, self.encoder.precision)
             out = out + more
         actions, values = self._read(out, heads)
         return Outputs(actions, self.critic(x) if self.critic else values, memory, heads)

@@ -5,6 +5,7 @@ import torch
 from joyride.config import GameConfig, LearnerConfig
 from joyride.envs import make_game
 from joyride.networks.bodies import FEW
+from joyride.networks.distinct import crop, whole
 from joyride.networks.policy import Policy
 from joyride.runtime.scoring import first_stack, next_stack
 
@@ -54,3 +55,14 @@ def test_a_patch_is_distinct_by_any_bit_of_it_and_by_its_scene():
     index = layer(stacks, scenes).index
     assert len(np.unique(index[0, 0])) == 514
     assert len(np.unique(index[0, 1])) == 2
+
+
+def test_a_crop_has_each_samples_own_rows_and_columns():
+    spec, stacks = played("Breakout", 8)
+    pixels = Policy(spec, LearnerConfig()).encoder.pixels
+    patches = pixels(stacks, pixels.scenes(stacks))
+    plain = whole(patches, torch.float32)
+    ys, xs = torch.randint(21, (2, 8, 9), generator=torch.Generator().manual_seed(0))
+    expected = [plain[b][:, ys[b]][:, :, xs[b]].movedim(0, -1).flatten() for b in range(8)]
+    for form in (patches, plain):
+        assert torch.equal(crop(form, ys, xs), torch.stack(expected))
