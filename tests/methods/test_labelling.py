@@ -49,7 +49,7 @@ def answer(page, act, given):
 
 def answer_behind_a_slow_poll(page):
     held = []
-    page.route(re.compile("/state$|/label/"), lambda route: held.append(route))
+    page.route(re.compile("/state$|/label/"), lambda route: held.append(route), times=2)
 
     def next_request():
         while not held:
@@ -62,7 +62,6 @@ def answer_behind_a_slow_poll(page):
     label = next_request()
     assert page.get_by_role("button", name="Tie").is_disabled()
     label.continue_()
-    page.unroute_all()
 
 
 SETTINGS = {"method": "preferences", "labels": 5, "upfront": 1, "actors": 1}
